@@ -1,0 +1,1 @@
+"""Answer logs: the in-memory form, its readers, splits and derived graphs."""

@@ -1,0 +1,115 @@
+"""The one in-memory form of an answer log. Needs only NumPy."""
+
+import dataclasses
+import functools
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxtutor.errors import UserError
+
+NUM_FOLDS = 5
+ALWAYS_TEST = -1
+
+
+class Split(NamedTuple):
+    """Disjoint, sorted student indices."""
+
+    train: np.ndarray
+    valid: np.ndarray
+    test: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dataset:
+    """`A` answers by `S` students, grouped by student and in the order they were given.
+
+    One answer is one step with a set of concepts. Indices count from 0, and the `*_ids` arrays
+    turn them back into the log's own ids, as text.
+    """
+
+    name: str
+    offsets: np.ndarray  # [S + 1] int64; student s owns answers offsets[s]:offsets[s + 1]
+    exercise: np.ndarray  # [A] int32
+    concept_set: np.ndarray  # [A] int32, a row of `concept_sets`
+    correct: np.ndarray  # [A] bool
+    concept_sets: np.ndarray  # [G, K] int32; each row ascending, then padded with -1
+    student_ids: np.ndarray  # [S]
+    exercise_ids: np.ndarray  # [E]
+    concept_ids: np.ndarray  # [C]
+    concept_names: np.ndarray | None = None  # [C]
+    time: np.ndarray | None = None  # [A] float64 seconds
+    action_prob: np.ndarray | None = None  # [A] float32, the teacher's chance of this concept
+    parents: np.ndarray | None = None  # [C] int32, equal for concepts that share a parent
+    prerequisites: np.ndarray | None = None  # [P, 2] int32 (earlier, later), acyclic
+    folds: np.ndarray | None = None  # [S] the publisher's fold from 0, or ALWAYS_TEST
+    synthetic: bool = False
+    notes: dict[str, int] = dataclasses.field(default_factory=dict)  # rows changed, by reason
+
+    @property
+    def num_students(self) -> int:
+        return len(self.student_ids)
+
+    @property
+    def num_concepts(self) -> int:
+        return len(self.concept_ids)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """Answers per student, `[S]`."""
+        return np.diff(self.offsets)
+
+    @property
+    def label(self) -> str:
+        """The name as readers see it."""
+        return f"{self.name} (synthetic)" if self.synthetic else self.name
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A hash of the content, which changes when any result could."""
+        digest = hashlib.sha256()
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, np.ndarray):
+                digest.update(f"{field.name}{value.shape}".encode())
+                numeric = value.dtype.kind in "biuf"
+                digest.update(
+                    np.ascontiguousarray(value).data if numeric else repr(value.tolist()).encode()
+                )
+        return digest.hexdigest()[:16]
+
+    def answers_of(self, students: np.ndarray) -> np.ndarray:
+        """Positions of every answer by `students`, one student after another."""
+        lengths = self.lengths[students]
+        shift = self.offsets[students] - (np.cumsum(lengths) - lengths)
+        return np.arange(lengths.sum()) + np.repeat(shift, lengths)
+
+    def split(self, fold: int = 1) -> Split:
+        """Holds out whole students: part `fold` (1 to 5) tests and the next part validates.
+
+        Where the publisher fixed a test set, it stays, and part `fold` validates.
+        """
+        if not 1 <= fold <= NUM_FOLDS:
+            raise UserError(f"fold must be between 1 and {NUM_FOLDS}, not {fold}.")
+        folds = _deal(self.student_ids) if self.folds is None else self.folds
+        if (folds == ALWAYS_TEST).any():
+            test, valid = folds == ALWAYS_TEST, folds == fold - 1
+        else:
+            test, valid = folds == fold - 1, folds == fold % NUM_FOLDS
+        split = Split(*map(np.flatnonzero, (~test & ~valid, valid, test)))
+        for part, students in zip(Split._fields, split, strict=True):
+            if not len(students):
+                raise UserError(
+                    f"{self.name} has too few students ({self.num_students}): fold {fold} leaves "
+                    f"its {part} part empty. Each of the {NUM_FOLDS} folds needs at least one."
+                )
+        return split
+
+
+def _deal(student_ids: np.ndarray) -> np.ndarray:
+    """Equal folds that depend on the ids alone, not on row order or a seed."""
+    hashes = [hashlib.sha256(str(name).encode()).digest() for name in student_ids]
+    folds = np.zeros(len(hashes), np.int8)
+    folds[np.argsort(np.array(hashes))] = np.arange(len(hashes)) % NUM_FOLDS
+    return folds
