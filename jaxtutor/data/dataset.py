@@ -46,6 +46,11 @@ class Dataset:
     folds: np.ndarray | None = None  # [S] the publisher's fold from 0, or ALWAYS_TEST
     synthetic: bool = False
     notes: dict[str, int] = dataclasses.field(default_factory=dict)  # rows changed, by reason
+    has_exercises: bool = True  # False where the log has none, and concept sets stand in
+    exercise_names: np.ndarray | None = None  # [E]
+    concept_paths: np.ndarray | None = None  # [C] a tuple of each one's ancestors, root first
+    similar: np.ndarray | None = None  # [R, 2] int32, pairs that the publisher rated
+    similarity: np.ndarray | None = None  # [R] float32, those ratings from 0 to 1
 
     @property
     def num_students(self) -> int:
@@ -92,7 +97,7 @@ class Dataset:
         """
         if not 1 <= fold <= NUM_FOLDS:
             raise UserError(f"fold must be between 1 and {NUM_FOLDS}, not {fold}.")
-        folds = _deal(self.student_ids) if self.folds is None else self.folds
+        folds = deal_folds(self.student_ids) if self.folds is None else self.folds
         if (folds == ALWAYS_TEST).any():
             test, valid = folds == ALWAYS_TEST, folds == fold - 1
         else:
@@ -107,7 +112,7 @@ class Dataset:
         return split
 
 
-def _deal(student_ids: np.ndarray) -> np.ndarray:
+def deal_folds(student_ids: np.ndarray) -> np.ndarray:
     """Equal folds that depend on the ids alone, not on row order or a seed."""
     hashes = [hashlib.sha256(str(name).encode()).digest() for name in student_ids]
     folds = np.zeros(len(hashes), np.int8)

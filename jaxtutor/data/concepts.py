@@ -1,0 +1,79 @@
+"""Splits cells that list several concepts."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from jaxtutor.data.cells import BLANKS
+from jaxtutor.errors import UserError
+
+_WHOLE_NUMBERS = re.compile(r"[\d_ ]+")
+
+
+def split_lists(cells: Sequence[str], separator: str, origin: str) -> list[list[str]]:
+    """The concepts in each of a column's distinct `cells`.
+
+    `separator` is the text between two concepts, `none`, or `auto` to judge from the cells.
+    """
+    literal = separator in ("auto", "none")
+    lists = [_bracketed(cell) if literal else None for cell in cells]
+    if separator == "auto":
+        plain = [cell for cell, found in zip(cells, lists, strict=True) if found is None]
+        separator = _find_separator(plain, origin)
+    members = [
+        found if found is not None else [cell] if separator == "none" else _split(cell, separator)
+        for cell, found in zip(cells, lists, strict=True)
+    ]
+    # Among numbers, NA can only be a missing value. Among names it may be a name.
+    names = {name for concepts in members for name in concepts}
+    blanks = {name for name in names if name.lower() in BLANKS}
+    if blanks and all(name.replace(".", "").isdigit() for name in names - blanks):
+        return [[name for name in concepts if name not in blanks] for concepts in members]
+    return members
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    return [name for part in cell.split(separator) if (name := part.strip())]
+
+
+def _bracketed(cell: str) -> list[str] | None:
+    """The items of a list as JSON, Python, NumPy or SQL print it; None for any other cell."""
+    if cell[:1] + cell[-1:] not in ("[]", "{}"):
+        return None
+    if re.fullmatch(r"[\w.,\s-]*", inner := cell[1:-1]):
+        return _split(inner, " " if _WHOLE_NUMBERS.fullmatch(inner) else ",")
+    quoted = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+    if re.sub(quoted, "", inner).strip(", \n"):
+        return None
+    try:
+        return [name for item in re.findall(quoted, inner) if (name := ast.literal_eval(item))]
+    except (ValueError, SyntaxError):
+        return None
+
+
+def _find_separator(cells: list[str], origin: str) -> str:
+    for separator in ("~~", "|", ";", "\uff1b"):
+        if any(separator in cell for cell in cells):
+            return separator
+    numeric = all(_WHOLE_NUMBERS.fullmatch(cell) or cell.lower() in BLANKS for cell in cells)
+    # These marks also occur inside names, so the parts must behave like concepts of their own.
+    for separator in (",", "\uff0c", "\u3001", *(("_", " ") if numeric else ())):
+        joined = [cell for cell in cells if separator in cell]
+        if not joined:
+            continue
+        lists = [_split(cell, separator) for cell in joined]
+        first = {name for names in lists for name in names[:1]}
+        later = {name for names in lists for name in names[1:]}
+        free = (first | later) & set(cells)
+        if separator == "," and not any(", " in cell for cell in joined):
+            return separator
+        if separator != "_":  # 1_2 and 2_1 may be sections of chapters.
+            free |= first & later
+        if 2 * len(free) > len(first | later):
+            return separator
+        if free or len(joined) == len(cells):
+            raise UserError(
+                f"{origin}: {joined[0]!r} could be one concept or a list. Settle it with "
+                f"--concept_separator='{separator}' or --concept_separator=none."
+            )
+    return "none"
