@@ -25,13 +25,32 @@ class Log:
     separator: str = "auto"  # as --concept_separator
     merge: str = "auto"  # as in `merging.first_rows`
     synthetic: bool = False
+    columns: dict[str, str] = dataclasses.field(default_factory=dict)  # as in `Dataset`
+
+    @property
+    def concept_role(self) -> str:
+        """The column whose cells decide a row's concepts."""
+        own = self.structure.q_matrix is None and "concept" in self.rows.ids
+        return "concept" if own else "exercise"
+
+    def members(self, origin: str) -> list[list[str]]:
+        """The concepts of each distinct cell in that column."""
+        q_matrix = self.structure.q_matrix
+        if self.concept_role not in self.rows.ids:
+            needed = "an exercise" if q_matrix is not None else "an exercise or a concept"
+            raise UserError(f"{origin}: no row names {needed}.")
+        cells = list(self.rows.ids[self.concept_role].values)
+        if self.concept_role == "concept":
+            return split_lists(cells, self.separator, origin)
+        return [[cell] if q_matrix is None else q_matrix.get(cell, []) for cell in cells]
 
 
 def assemble(name: str, origin: str, log: Log) -> Dataset:
     """Consumes `log`. `origin` names its files in errors."""
     rows, structure = log.rows, log.structure
     has_exercises = "exercise" in rows.ids
-    members = _attach_concepts(origin, log)
+    members = log.members(origin)
+    rows.ids["concept"] = rows.ids[log.concept_role]
     _drop_incomplete(origin, rows, members)
     _name_concepts(rows, members, structure)
     _sort(rows)
@@ -40,6 +59,7 @@ def assemble(name: str, origin: str, log: Log) -> Dataset:
     rows.ids.pop("answer_id", None)
     if len(later):
         rows.note("rows merged: another row of the same answer", len(later))
+        cell = cell.copy()  # It may be the exercise column itself.
         _unite(origin, cell, members, later, first)
         kept = np.ones(len(rows), bool)
         kept[later] = False
@@ -72,21 +92,9 @@ def assemble(name: str, origin: str, log: Log) -> Dataset:
         synthetic=log.synthetic,
         notes={reason: count for reason, count in rows.notes.items() if count},
         has_exercises=has_exercises,
+        columns=log.columns,
         **described,
     )
-
-
-def _attach_concepts(origin: str, log: Log) -> list[list[str]]:
-    """Gives the rows a concept column if they lack one. Returns each of its cells' concepts."""
-    ids, q_matrix = log.rows.ids, log.structure.q_matrix
-    if q_matrix is None and "concept" in ids:
-        return split_lists(list(ids["concept"].values), log.separator, origin)
-    if "exercise" not in ids:
-        needed = "an exercise" if q_matrix is not None else "an exercise or a concept"
-        raise UserError(f"{origin}: no row names {needed}.")
-    ids["concept"] = ids["exercise"]
-    exercises = ids["exercise"].values
-    return [[e] if q_matrix is None else q_matrix.get(e, []) for e in exercises]
 
 
 def _drop_incomplete(origin: str, rows: Rows, members: list[list[str]]) -> None:
@@ -102,7 +110,7 @@ def _drop_incomplete(origin: str, rows: Rows, members: list[list[str]]) -> None:
     empty = lacking["no student"] & lacking["no answer"] & lacking["no concept"]
     kept = np.ones(len(rows), bool)
     for reason, marked in {"empty": empty, **lacking}.items():
-        rows.note(f"rows dropped: {reason}", np.count_nonzero(kept & marked))
+        rows.note(f"rows dropped: {reason}", int(np.count_nonzero(kept & marked)))
         kept &= ~marked
     if not kept.any():
         counts = "; ".join(f"{count:,} {reason}" for reason, count in rows.notes.items())
@@ -146,9 +154,8 @@ def _sort(rows: Rows) -> None:
                 column[start:stop] = column[start:stop][order]
     rows.numbers.pop("order", None)
     time = rows.numbers.get("time")
-    if time is not None and not ((time[1:] != time[:-1]) & (student[1:] == student[:-1])).any():
-        if time.min() == time.max():
-            del rows.numbers["time"]
+    if time is not None and time.min() == time.max():  # A constant only fills the column.
+        del rows.numbers["time"]
 
 
 def _unite(

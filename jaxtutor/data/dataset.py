@@ -51,6 +51,7 @@ class Dataset:
     concept_paths: np.ndarray | None = None  # [C] a tuple of each one's ancestors, root first
     similar: np.ndarray | None = None  # [R, 2] int32, pairs that the publisher rated
     similarity: np.ndarray | None = None  # [R] float32, those ratings from 0 to 1
+    columns: dict[str, str] = dataclasses.field(default_factory=dict)  # header read, by role
 
     @property
     def num_students(self) -> int:

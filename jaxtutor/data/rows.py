@@ -15,7 +15,8 @@ from jaxtutor.data.source import Source
 from jaxtutor.data.times import TimeColumn
 from jaxtutor.errors import UserError
 
-_ID_ROLES = ("student", "exercise", "concept", "concept_name", "answer_id", "fold")
+_ID_ROLES = ("student", "exercise", "concept", "concept_name", "answer_id", "fold", "format")
+_OUTSIDE_SAMPLE = "rows dropped: student outside the sample"
 
 
 class Batch(NamedTuple):
@@ -24,13 +25,17 @@ class Batch(NamedTuple):
     columns: dict[str, pa.Array]
     locate: Callable[[int], str]  # a row of this batch to "file, row n"
 
+    def take(self, kept: np.ndarray) -> "Batch":
+        columns = {role: column.take(kept) for role, column in self.columns.items()}
+        return Batch(columns, lambda row: self.locate(kept[row]))
+
 
 @dataclasses.dataclass
 class Rows:
     """A log's `N` rows in file order. Each column is absent if the log has no value for it."""
 
     ids: dict[str, Coded]  # student, exercise, concept, concept_name, answer_id, fold
-    numbers: dict[str, np.ndarray]  # correct (int8, -1 if blank), time, order, action_prob
+    numbers: dict[str, np.ndarray]  # correct (int8, -1 if blank), time, order, repeat, ...
     notes: dict[str, int]
 
     def __len__(self) -> int:
@@ -73,6 +78,8 @@ def collect(batches: Iterable[Batch], source: Source, origin: str) -> Rows:
             elif role == "correct":
                 parsed[role], partial = parse_correct(cells, source.full_credit)
                 rows.note("rows with partial credit, counted as wrong", partial)
+            elif role == "repeat":
+                parsed[role] = parse_numbers(cells, "is_repeat") == 1
             elif role == "time":
                 parsed[role] = times.parse(cells)
             else:
@@ -105,12 +112,9 @@ def collect(batches: Iterable[Batch], source: Source, origin: str) -> Rows:
         codes, students = rows.ids["student"]
         chosen = np.argsort(draw_lots(students, source.sample_seed))[: source.sample_students]
         inside = np.isin(codes, chosen) | (codes < 0)
-        rows.note(OUTSIDE_SAMPLE, (~inside).sum())
+        rows.note(_OUTSIDE_SAMPLE, (~inside).sum())
         rows.take(inside)
     return rows
-
-
-OUTSIDE_SAMPLE = "rows dropped: student outside the sample"
 
 
 def too_many_rows(origin: str) -> UserError:
@@ -129,11 +133,6 @@ def _sampled(batches: Iterable[Batch], source: Source, rows: Rows) -> Iterator[B
         lots, blank = draw_lots(names, source.sample_seed), names == ""
         lowest = np.union1d(lowest, lots[~blank])[: source.sample_students]
         kept = np.flatnonzero((np.isin(lots, lowest) | blank)[students.indices.to_numpy()])
-        rows.note(OUTSIDE_SAMPLE, len(students) - len(kept))
+        rows.note(_OUTSIDE_SAMPLE, len(students) - len(kept))
         if len(kept):
-            yield _subset(batch, kept)
-
-
-def _subset(batch: Batch, kept: np.ndarray) -> Batch:
-    columns = {role: column.take(kept) for role, column in batch.columns.items()}
-    return Batch(columns, lambda row: batch.locate(kept[row]))
+            yield batch.take(kept)

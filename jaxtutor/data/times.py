@@ -1,6 +1,7 @@
 """Times as seconds. The unit and the order of day and month are settled by the whole column."""
 
 import datetime
+import itertools
 import re
 from collections.abc import Callable
 
@@ -37,13 +38,12 @@ class TimeColumn:
 
     def __init__(self, source: Source) -> None:
         self._unit = source.time_unit
-        self._orders = _ORDERS if source.date_order == "auto" else (source.date_order,)
+        self._orders = tuple(order for order in _ORDERS if source.date_order in ("auto", order))
         self._kinds: dict[str, str] = {}  # "number", "date" or "clock", to an example
         self._size = 0
         # A date such as 01/02/2024 waits here, with its seconds in each order, for the rest.
         self._open: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._examples: dict[tuple[str, str], str] = {}  # orders, to a date on which they differ
-        self._two_digit_years = False
 
     def parse(self, cells: Cells) -> np.ndarray:
         """`[N]` float64, NaN where blank. The values are provisional until `finish`."""
@@ -63,22 +63,32 @@ class TimeColumn:
             unit = _guess_unit(values) if self._unit == "auto" else self._unit
             values /= _PER_SECOND[unit]
             return (values - _SPREADSHEET_EPOCH).round(3) if unit == "days" else values
-        # 13/02/24 is taken for a day, not for the year 2013, wherever a day fits.
-        orders = tuple(order for order in self._orders if order != "ymd") or self._orders
-        if example := self._examples.get((orders[0], orders[-1])):
-            raise _ambiguous(example, orders)
-        if self._two_digit_years and (example := self._examples.get((orders[0], self._orders[-1]))):
-            raise _ambiguous(example, self._orders)
+        orders = self._orders
+        if self._examples and "ymd" in orders and len(orders) > 1:
+            # 24/01/13 fits either way, but days mistaken for years spread a log over decades.
+            spans = np.ptp(np.concatenate([seconds for *_, seconds in self._open]), axis=0)
+            *others, year_first = (spans[_ORDERS.index(order)] for order in orders)
+            if year_first > 10 * min(others):
+                orders = orders[:-1]
+            elif 10 * year_first < min(others):
+                orders = ("ymd",)
+        for pair in itertools.combinations(orders, 2):
+            if pair in self._examples:
+                flags = " or ".join(f"--date_order={order}" for order in orders)
+                raise UserError(
+                    f"{self._examples[pair]} is ambiguous: no date in the file shows which number "
+                    f"is the day and which the month. Settle it with {flags}."
+                )
         for rows, days, seconds in self._open:
             values[rows] += seconds[days, _ORDERS.index(orders[0])]
         return values
 
     def _parse(self, cells: Cells) -> np.ndarray:
         compact = _COMPACT + r"(T?\d{6}Z?)?$"
-        if not re.match(compact, cells.text[0].as_py()) or self._unit != "auto":
-            if (numbers := plain_numbers(cells.text)) is not None:
-                self._kinds.setdefault("number", cells.describe(0))
-                return numbers
+        dated = self._unit == "auto" and re.match(compact, cells.text[0].as_py())
+        if not dated and (numbers := plain_numbers(cells.text)) is not None:
+            self._kinds.setdefault("number", cells.describe(0))
+            return numbers
         if (seconds := _iso_seconds(cells.text)) is not None:
             self._kinds.setdefault("date", cells.describe(0))
             return seconds
@@ -126,7 +136,6 @@ class TimeColumn:
                     "--date_order or the dates above it set. Write every date in one order."
                 )
             self._orders = fitting
-            self._two_digit_years |= "-" in text and not re.search(r"\d{4}", text)
             for first in fitting:
                 seconds[day, _ORDERS.index(first)] = readings[first]
                 for second in fitting:
@@ -136,14 +145,6 @@ class TimeColumn:
                     ):
                         self._examples[first, second] = describe(day)
         return seconds
-
-
-def _ambiguous(example: str, orders: tuple[str, ...]) -> UserError:
-    flags = " or ".join(f"--date_order={order}" for order in orders)
-    return UserError(
-        f"{example} is ambiguous: no date in the file shows which number is the day and which "
-        f"the month. Settle it with {flags}."
-    )
 
 
 def _guess_unit(values: np.ndarray) -> str:

@@ -24,6 +24,7 @@ _FORMATS: tuple[tuple[str | None, ...], ...] = (
     ("concept", "correct"),
     ("exercise", "concept", "correct", "time", None),
 )
+SAMPLE_BYTES = 1 << 20
 ID_MAPS = {"exercise": "problems.json", "concept": "skill.json"}
 _HEADER = re.compile(r"\[?[^,]*(,[^,]+)?")
 _ANSWERS = re.compile(r"\[? *[01](\.0)?( *, *[01](\.0)?)*\]?")
@@ -114,7 +115,7 @@ def _fold(path: Path, files: list[Path]) -> str:
 
 
 def _batches(path: Path, text: str, fold: str, among_others: bool) -> Iterator[Batch]:
-    roles = find_format(text[: 1 << 22])
+    roles = find_format(text[:SAMPLE_BYTES])
     if roles is None:
         raise UserError(f"{path} is not in the 3-line or the 4-line format.")
     numbered, period = _lines(text), len(roles) + 1
