@@ -1,0 +1,20 @@
+"""Fits student models and scores them on held-out students.
+
+python -m experiments.trace --dataset=assist2009
+"""
+
+from jaxtutor import flags
+
+
+def main() -> None:
+    flags.prepare_jax()
+    from jaxtutor.studies import trace  # after the flags, so that --help is quick
+
+    config = flags.config(trace.Config, models=flags.listed("models"))
+    print(trace.summary(trace.run(config, flags.out("trace", config))))
+
+
+if __name__ == "__main__":
+    flags.define_shared()
+    flags.define("models", "dkt", "Tracers to fit, separated by commas.")
+    flags.run(main)

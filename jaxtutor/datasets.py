@@ -1,0 +1,50 @@
+"""Turns names into data sets, generated or read. A real name never falls back to generated data."""
+
+import dataclasses
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.source import Source
+from jaxtutor.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Log: TypeAlias = Union[str, Path, Dataset, "pd.DataFrame"]
+_GENERATED = {
+    "demo": ("demo_a", "demo_b"),
+    **{name: (name,) for name in ("demo_a", "demo_b", "xes3g5m_sim", "junyi_sim")},
+}
+
+
+def load_all(logs: Iterable[Log], source: Source = Source()) -> list[Dataset]:
+    """One data set for each name, path, DataFrame or `Dataset`. `demo` stands for two."""
+    datasets = [dataset for log in logs for dataset in _load(log, source)]
+    if not datasets:
+        raise UserError("No data set is named. Try --dataset=demo.")
+    for later, dataset in enumerate(datasets):
+        for earlier in datasets[:later]:
+            if earlier.fingerprint == dataset.fingerprint:
+                raise UserError(
+                    f"{earlier.name} and {dataset.name} are the same log. Name it once."
+                )
+        if dataset.name in [earlier.name for earlier in datasets[:later]]:
+            datasets[later] = dataclasses.replace(dataset, name=f"{dataset.name}_{later + 1}")
+    return datasets
+
+
+def _load(log: Log, source: Source) -> list[Dataset]:
+    # The imports wait, so that generated data needs no pandas and a file needs no JAX.
+    if isinstance(log, Dataset):
+        return [log]
+    if isinstance(log, str) and log.lower() in _GENERATED:
+        from jaxtutor.cohorts import COHORTS
+
+        source.check()
+        cohorts = (COHORTS[name] for name in _GENERATED[log.lower()])
+        return [cohort.resized(source.sample_students).generate() for cohort in cohorts]
+    from jaxtutor.data.load import read
+
+    return [read(log, source)]

@@ -1,0 +1,105 @@
+"""Command-line flags, and the frame that every command runs in. The only importer of absl.
+
+Flags are defined when a command runs, never on import.
+"""
+
+import dataclasses
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from absl import app, flags
+
+from jaxtutor import settings
+from jaxtutor.data.source import Source, cache_dir
+from jaxtutor.errors import UserError
+from jaxtutor.studies.config import PRESETS, PROTOCOLS, Study
+
+Config = TypeVar("Config", bound=Study)
+FLAGS = flags.FLAGS
+_MAIN = {"module_name": sys.argv[0]}  # so that --help lists the flag as the command's own
+
+
+def define(name: str, default: str | int | bool | None, help_text: str) -> None:
+    """Adds a flag of the default's type."""
+    kinds: dict[type, Any] = {bool: flags.DEFINE_boolean, int: flags.DEFINE_integer}
+    kinds.get(type(default), flags.DEFINE_string)(name, default, help_text, **_MAIN)
+
+
+def define_shared() -> None:
+    """Adds the flags that every study takes."""
+    define("dataset", "demo", "Names or paths of logs, separated by commas.")
+    define("fold", 1, "Which fifth of the students is held out, 1 to 5.")
+    define("seed", 0, "The base seed.")
+    define("seeds", 1, "How many training seeds to run.")
+    define("preset", "standard", f"Sizes: {', '.join(PRESETS)}.")
+    define("protocol", "default", f"Definitions: {', '.join(PROTOCOLS)}.")
+    define("out", None, "The result folder. Default: under runs/.")
+    flags.DEFINE_multi_string("set", [], "Any setting, as name=value. Repeatable.", **_MAIN)  # type: ignore[call-overload]
+    for field in dataclasses.fields(Source):
+        define(field.name, field.default, field.metadata["help"])  # type: ignore[arg-type]
+
+
+def listed(name: str) -> tuple[str, ...]:
+    """The items of a flag that is separated by commas."""
+    return tuple(filter(None, (item.strip() for item in FLAGS[name].value.split(","))))
+
+
+def config(kind: type[Config], **fields: Any) -> Config:
+    """The study's config from the shared flags and `fields`."""
+    source = Source(**{field.name: FLAGS[field.name].value for field in dataclasses.fields(Source)})
+    shared = {name: FLAGS[name].value for name in ("fold", "seed", "seeds", "protocol")}
+    changes = FLAGS["set"].value
+    return kind.of(
+        FLAGS.preset, *changes, dataset=listed("dataset"), source=source, **shared, **fields
+    )
+
+
+def out(command: str, study: Study | None = None) -> Path:
+    """`--out`, or a folder under `runs/` named after the command, the data and the preset."""
+    if FLAGS.out:
+        return Path(FLAGS.out).expanduser()
+    parts = [*(Path(name).stem for name in study.dataset), study.preset] if study else []
+    return Path("runs", re.sub(r"[^\w.-]+", "_", "-".join([command, *parts]))[:120])
+
+
+def prepare_jax() -> None:
+    """Applies the process-wide settings that make the commands fast."""
+    from jaxtutor import runtime
+
+    runtime.use_all_cores()
+    runtime.keep_compiled_programs(cache_dir() / "compiled")
+
+
+def run(main: Callable[[], None]) -> NoReturn:
+    """Parses the flags and calls `main`. A user's mistake exits in a few lines."""
+
+    def guarded(arguments: list[str]) -> None:
+        try:
+            if arguments[1:]:
+                raise UserError(
+                    f"Unexpected argument {arguments[1]!r}. Flags look like --name=value."
+                )
+            main()
+        except (UserError, OSError) as error:
+            sys.exit(f"Error: {error}")
+        except KeyboardInterrupt:
+            print(
+                "\nStopped. The same command resumes after the last saved stage.", file=sys.stderr
+            )
+            sys.exit(130)
+
+    def parse(arguments: list[str]) -> list[str]:
+        try:
+            return FLAGS(arguments)
+        except flags.UnrecognizedFlagError as error:
+            ours = [flag.name for flag in FLAGS.get_flags_for_module(sys.argv[0])]
+            sys.exit(
+                f"Error: there is no flag --{error.flagname}. {settings.suggest(error.flagname, ours)}"
+            )
+        except flags.Error as error:
+            sys.exit(f"Error: {error}")
+
+    app.run(guarded, flags_parser=parse)

@@ -1,0 +1,11 @@
+"""Undiscounted returns."""
+
+import chex
+import jax
+import jax.numpy as jnp
+
+
+def returns_to_go(rewards: jax.Array) -> jax.Array:
+    """The sum of each reward and all later ones: 1, 2, 3 gives 6, 5, 3. `[..., T]` to the same."""
+    chex.assert_type(rewards, float)
+    return jax.lax.cumsum(jnp.asarray(rewards), axis=rewards.ndim - 1, reverse=True)

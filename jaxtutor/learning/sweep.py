@@ -1,0 +1,159 @@
+"""Runs a pure function over seeds, members or students, in chunks that suit the device.
+
+These functions run on the host and return NumPy arrays. Inside `jax.jit`, use `jax.vmap`.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from tqdm import tqdm
+
+from jaxtutor.base import Array, Metrics, PyTree, take
+from jaxtutor.errors import FitError
+from jaxtutor.learning.loop import Learner, TrainState, fit, start
+
+
+def seed_keys(key: Array, seeds: int | Sequence[int] | np.ndarray) -> Array:
+    """A key for each of `seeds` (or the first so many), whatever its neighbours are."""
+    numbers = np.arange(seeds) if isinstance(seeds, int) else np.asarray(seeds)
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, numbers)
+
+
+def sweep(
+    fn: Callable[..., PyTree],
+    xs: tuple[PyTree, ...],
+    *shared: PyTree,
+    chunk_size: int | None = None,
+    label: str | None = None,
+    **static: Any,
+) -> PyTree:
+    """`fn(*x, *shared, **static)` for each `x` along the leading axis of `xs`, stacked.
+
+    Every local device vmaps `chunk_size` items at a time, and the result does not depend on it. The
+    default suits whole fits: one at a time on a CPU, whose cache they would share, else all at
+    once. The program is compiled once for each `fn`, however many items there are.
+    """
+    count, devices = len(jax.tree.leaves(xs)[0]), jax.local_device_count()
+    chunk_size = chunk_size or (1 if _on_cpu() else -(-count // devices))
+    block = chunk_size * devices
+    shared = replicate(shared)
+    results = []
+    with progress(label, count) as bar:
+        for begin in range(0, count, block):
+            # The last block repeats its last item, so that every block has one shape.
+            rows = np.minimum(np.arange(begin, begin + block), count - 1)
+            result = _run_block(fn, tuple(static.items()), take(xs, rows), shared)
+            results.append(take(jax.device_get(result), slice(count - begin)))
+            bar.update(min(block, count - begin))
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *results)
+
+
+def over_seeds(
+    fn: Callable[..., PyTree], key: Array, seeds: int, *args: PyTree, chunk_size: int | None = None
+) -> PyTree:
+    """`fn(seed_key, *args)` for each seed, stacked as `[seeds, ...]`."""
+    return sweep(fn, (seed_keys(key, seeds),), *args, chunk_size=chunk_size)
+
+
+def student_chunk() -> int:
+    """The `chunk_size` for light work, such as one student's episode."""
+    return 64 if _on_cpu() else 4096
+
+
+def replicate(tree: PyTree) -> PyTree:
+    """Puts `tree` on every local device. Calling it again on the result costs nothing."""
+    return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec()))
+
+
+def progress(label: str | None, total: int) -> tqdm:
+    """A progress bar, hidden when it has no label."""
+    return tqdm(
+        desc=label,
+        total=total,
+        disable=label is None,
+        mininterval=1,
+        bar_format="{desc}: {percentage:3.0f}%|{bar:20}| {n}/{total} [{elapsed}<{remaining}]",
+    )
+
+
+def fit_many(
+    keys: Array,
+    learner: Learner,
+    data: PyTree,
+    num_steps: int,
+    *,
+    stage: str,
+    names: Sequence[str],
+    varying: Mapping[str, PyTree] | None = None,
+) -> tuple[TrainState, Metrics]:
+    """`jax.vmap(fit)` over `keys` `[R]`, with a progress bar, that spares runs which are done.
+
+    `varying` gives each run its own value, `[R, ...]`, of some fields of `data`. Metrics are
+    `[R, num_steps]`, and NaN after a run has stopped. A loss that is not finite raises a
+    `FitError` that names the `stage` and the run.
+    """
+    data, runs = replicate(data), (keys, dict(varying or {}))
+    history: dict[str, np.ndarray] = {}
+    with progress(stage, num_steps) as bar:
+        states = sweep(_start, runs, learner, data)
+        for step in range(num_steps):
+            active = np.flatnonzero(~states.done)
+            if not len(active):
+                bar.total = step
+                break
+            after, metrics = sweep(_step, take((*runs, states), active), learner, data)
+            for old, new in zip(jax.tree.leaves(states), jax.tree.leaves(after), strict=True):
+                old[active] = new
+            for name, values in metrics.items():
+                history.setdefault(name, np.full((len(keys), num_steps), np.nan, np.float32))
+                history[name][active, step] = values
+            for run in active[~np.isfinite(metrics["loss"])]:
+                raise FitError(
+                    f"{stage}: the loss of {names[run]} is not finite at epoch {step + 1}. "
+                    "Lower this stage's learning rate with --set."
+                )
+            bar.update()
+    return states, history  # type: ignore[return-value]
+
+
+def _start(key: Array, own: Mapping[str, PyTree], learner: Learner, data: PyTree) -> TrainState:
+    return start(key, learner, data.replace(**own) if own else data)
+
+
+def _step(
+    key: Array, own: Mapping[str, PyTree], state: TrainState, learner: Learner, data: PyTree
+) -> tuple[TrainState, Metrics]:
+    state, metrics = fit(key, learner, data.replace(**own) if own else data, 1, state)
+    return state, take(metrics, 0)
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def _mesh() -> Mesh:
+    return Mesh(np.array(jax.local_devices()), ("items",))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _run_block(
+    fn: Callable[..., PyTree], static: tuple[tuple[str, Any], ...], xs: PyTree, shared: PyTree
+) -> PyTree:
+    def on_device(xs: PyTree, shared: PyTree) -> PyTree:
+        def one(x: PyTree) -> PyTree:
+            return fn(*x, *shared, **dict(static))
+
+        if len(jax.tree.leaves(xs)[0]) > 1:
+            return jax.vmap(one)(xs)
+        # A batch axis of 1 would still send XLA to its slower batched kernels.
+        return jax.tree.map(lambda leaf: jnp.expand_dims(leaf, 0), one(take(xs, 0)))
+
+    split, whole = PartitionSpec("items"), PartitionSpec()
+    return jax.shard_map(
+        on_device, mesh=_mesh(), in_specs=(split, whole), out_specs=split, check_vma=False
+    )(xs, shared)

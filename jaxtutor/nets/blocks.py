@@ -1,0 +1,42 @@
+"""Small feed-forward pieces."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxtutor.base import Array
+
+
+class MLP(nn.Module):
+    """`layers` rectified layers: `[..., F]` to `[..., width]`."""
+
+    width: int
+    layers: int
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        for _ in range(self.layers):
+            x = nn.relu(nn.Dense(self.width)(x))
+        return x
+
+
+def mean_rows(table: Array, index: Array, valid: Array) -> Array:
+    """The mean of the valid rows `index` `[..., K]` of `table` `[R, D]`, as `[..., D]`."""
+    if index.shape[-1] == 1:
+        return jnp.take(table, index[..., 0], axis=0, mode="clip")
+    share = valid / jnp.maximum(valid.sum(-1, keepdims=True), 1)
+    return (jnp.take(table, index, axis=0, mode="clip") * share[..., None]).sum(-2)
+
+
+def dropout(key: Array, x: Array, chance: Array | float) -> Array:
+    """Inverted dropout with `chance` rounded to 1/256, so one random word serves four units."""
+    words = jax.random.bits(key, (*x.shape[:-1], -(-x.shape[-1] // 4)), jnp.uint32)
+    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).reshape(*x.shape[:-1], -1)
+    dropped = jnp.round(chance * 256)
+    return jnp.where(draws[..., : x.shape[-1]] >= dropped, x * (256 / (256 - dropped)), 0)
+
+
+def moments(x: Array, axis: int | tuple[int, ...] | None) -> tuple[Array, Array]:
+    """The mean and spread over `axis`, with a spread of 1 for what does not vary."""
+    spread = x.std(axis)
+    return x.mean(axis), jnp.where(spread > 1e-6, spread, 1.0)

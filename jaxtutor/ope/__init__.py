@@ -1,0 +1,1 @@
+"""Off-policy evaluation on plain arrays; nothing here knows about tutoring."""

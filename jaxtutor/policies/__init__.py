@@ -1,0 +1,1 @@
+"""What to teach next: baselines, the fitted teacher and the Decision Transformer."""

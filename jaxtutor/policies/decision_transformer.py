@@ -1,0 +1,222 @@
+"""The Decision Transformer (Chen et al. 2021), conditioned on the return still to come.
+
+Each step adds three tokens (the previous action, the return-to-go, the state), and the action is
+read from the state's. The context is the whole episode, so cached and uncached logits agree.
+Returns are standardised step by step, and clipped to the range seen in training.
+"""
+
+from collections.abc import Sequence
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+from flax import struct
+
+from jaxtutor.base import (
+    Array,
+    Decision,
+    Interactions,
+    Metrics,
+    Observation,
+    PyTree,
+    rate,
+    size,
+    stack,
+    take,
+)
+from jaxtutor.kernels.returns import returns_to_go
+from jaxtutor.learning.learners import AdamW, EarlyStopping, Minimize
+from jaxtutor.learning.loop import fit
+from jaxtutor.learning.sweep import fit_many
+from jaxtutor.nets.blocks import moments
+from jaxtutor.nets.transformer import Cache, CausalTransformer, empty_caches
+
+TOKENS_PER_STEP = 3
+
+
+class Scale(struct.PyTreeNode):
+    """The training data's range. It is part of the model."""
+
+    feature_mean: Array  # [F]
+    feature_spread: Array  # [F]
+    return_mean: Array  # [T], like the next three
+    return_spread: Array
+    return_low: Array
+    return_high: Array
+
+    def apply(self, features: Array, returns: Array, steps: Array) -> tuple[Array, Array]:
+        by_step = self.return_mean, self.return_spread, self.return_low, self.return_high
+        mean, spread, low, high = jnp.stack(by_step)[:, steps]
+        features = (features - self.feature_mean) / self.feature_spread
+        return features, (jnp.clip(returns, low, high) - mean) / spread
+
+
+class Demonstrations(struct.PyTreeNode):
+    """Episodes to learn from. The first few are held out to watch convergence."""
+
+    features: Array  # [N, T, F]
+    action: Array  # [N, T]
+    reward: Array  # [N, T]
+    scale: Scale
+    num_actions: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def of(
+        cls, features: Array, action: Array, reward: Array, num_actions: int
+    ) -> "Demonstrations":
+        return cls(features, action, reward, _measure(features[:1000], reward), num_actions)
+
+    @property
+    def held_out(self) -> int:
+        return min(max(len(self.action) // 10, 1), 256)
+
+
+class Network(nn.Module):
+    layers: int
+    heads: int
+    width: int
+    num_actions: int
+    horizon: int
+
+    @nn.compact
+    def __call__(
+        self,
+        features: Array,
+        returns: Array,
+        previous: Array,
+        caches: list[Cache] | None = None,
+        start: Array | int = 0,
+    ) -> tuple[Array, list[Cache]]:
+        """Logits `[T, A]` from `features` `[T, F]`, `returns` `[T]` and `previous` actions `[T]`."""
+        tokens = jnp.stack(
+            [
+                nn.Embed(self.num_actions + 1, self.width)(previous + 1),
+                nn.Dense(self.width)(returns[:, None]),
+                nn.Dense(self.width)(features),
+            ],
+            axis=1,
+        )
+        clock = nn.Embed(self.horizon, self.width)(start + jnp.arange(len(previous)))
+        transformer = CausalTransformer(self.layers, self.heads)
+        hidden, caches = transformer(tokens + clock[:, None], caches, start)
+        return nn.Dense(self.num_actions, kernel_init=nn.initializers.zeros)(hidden), caches
+
+
+class Carry(struct.PyTreeNode):
+    caches: list[Cache]
+    step: Array
+    remaining: Array
+
+
+class ConditionedPolicy(struct.PyTreeNode):
+    """Implements `base.Policy`. The simulator must pay the reward that it was trained on."""
+
+    network: Network = struct.field(pytree_node=False)
+    params: PyTree
+    scale: Scale
+    target: Array  # the requested return
+    temperature: Array  # 0 takes the most likely action
+
+    def logits(self, features: Array, returns: Array, actions: Array) -> Array:
+        """Without the cache: `[T, A]` for an episode's states, returns-to-go and actions."""
+        inputs = _inputs(self.scale, features, returns, actions)
+        return self.network.apply(self.params, *inputs)[0]
+
+    def start(self, key: Array, history: Interactions, observation: Observation) -> Carry:
+        net = self.network
+        caches = empty_caches(net.layers, net.heads, net.width, TOKENS_PER_STEP * net.horizon)
+        return Carry(caches, jnp.int32(0), jnp.float32(self.target))
+
+    def step(self, key: Array, carry: Carry, observation: Observation) -> tuple[Carry, Decision]:
+        remaining = carry.remaining - observation.reward
+        features, returns = self.scale.apply(observation.features, remaining, carry.step)
+        previous = jnp.where(carry.step == 0, -1, observation.action)
+        (scores,), caches = self.network.apply(
+            self.params, features[None], returns[None], previous[None], carry.caches, carry.step
+        )
+        certain = jnp.log(jax.nn.one_hot(scores.argmax(), len(scores)))
+        logits = jnp.where(self.temperature > 0, scores / self.temperature, certain)
+        return Carry(caches, carry.step + 1, remaining), Decision(logits, scores, remaining)
+
+
+class _NextAction(struct.PyTreeNode):
+    """Cross-entropy of the demonstrated actions, given the return that they went on to earn."""
+
+    network: Network = struct.field(pytree_node=False)
+    batch: int = struct.field(pytree_node=False)
+
+    def init(self, key: Array, data: Demonstrations) -> PyTree:
+        return self.network.init(key, *take(self._episodes(data, jnp.arange(1))[0], 0))
+
+    def sample(self, key: Array, params: PyTree, data: Demonstrations) -> PyTree:
+        rows = jax.random.randint(key, (self.batch,), data.held_out, len(data.action))
+        return self._episodes(data, rows)
+
+    def loss(self, key: Array | None, params: PyTree, batch: PyTree) -> Array:
+        inputs, actions = batch
+        logits = jax.vmap(lambda one: self.network.apply(params, *one)[0])(inputs)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, actions).mean()
+
+    def validate(self, params: PyTree, data: Demonstrations) -> Array:
+        return self.loss(None, params, self._episodes(data, jnp.arange(data.held_out)))
+
+    def _episodes(self, data: Demonstrations, rows: Array) -> PyTree:
+        features, reward, action = take((data.features, data.reward, data.action), rows)
+        inputs = jax.vmap(_inputs, (None, 0, 0, 0))
+        return inputs(data.scale, features, returns_to_go(reward), action), action
+
+
+class DecisionTransformer(struct.PyTreeNode):
+    """The method's settings."""
+
+    layers: int = size(2)
+    heads: int = size(2)
+    width: int = size(64)
+    batch: int = size(16)
+    epochs: int = size(8)
+    optimizer: AdamW = AdamW(learning_rate=3e-3, weight_decay=0.01)
+    percentile: float = rate(95.0, high=100.0)  # of training returns, requested in use
+    temperature: float = rate(0.0)
+
+    def fit(self, key: Array, data: Demonstrations) -> tuple[ConditionedPolicy, Metrics]:
+        """The policy, and `loss` and `valid_loss` as `[epochs]`. Pure: jit it or vmap it."""
+        state, metrics = fit(key, self._learner(data), data, self.epochs)
+        return self.policy(state.params, data), metrics
+
+    def fit_many(
+        self, keys: Array, data: Sequence[Demonstrations], stage: str, names: Sequence[str]
+    ) -> tuple[list[ConditionedPolicy], Metrics]:
+        """`fit` vmapped over `keys` `[R]` and `R` relabellings of one set of episodes."""
+        own = stack([{"reward": run.reward, "scale": run.scale} for run in data])
+        learner = self._learner(data[0])
+        states, metrics = fit_many(
+            keys, learner, data[0], self.epochs, stage=stage, names=names, varying=own
+        )
+        return [self.policy(take(states.params, i), run) for i, run in enumerate(data)], metrics
+
+    def policy(self, params: PyTree, data: Demonstrations) -> ConditionedPolicy:
+        """The policy with `params` that were trained on `data`."""
+        target = jnp.percentile(data.reward.sum(-1), self.percentile)
+        temperature = jnp.float32(self.temperature)
+        return ConditionedPolicy(self._network(data), params, data.scale, target, temperature)
+
+    def _network(self, data: Demonstrations) -> Network:
+        return Network(self.layers, self.heads, self.width, data.num_actions, data.action.shape[1])
+
+    def _learner(self, data: Demonstrations) -> EarlyStopping:
+        updates = -(-(len(data.action) - data.held_out) // self.batch)
+        objective = _NextAction(self._network(data), self.batch)
+        minimize = Minimize(objective, self.optimizer, updates * self.epochs)
+        return EarlyStopping(minimize, updates, patience=self.epochs)
+
+
+def _inputs(scale: Scale, features: Array, returns: Array, actions: Array) -> tuple[Array, ...]:
+    steps = jnp.arange(len(actions))
+    return *scale.apply(features, returns, steps), jnp.append(-1, actions[:-1])
+
+
+@jax.jit
+def _measure(features: Array, reward: Array) -> Scale:
+    returns = returns_to_go(reward)
+    return Scale(*moments(features, (0, 1)), *moments(returns, 0), returns.min(0), returns.max(0))

@@ -1,0 +1,54 @@
+"""Renders a template, with its tables and figures, as one self-contained page."""
+
+import base64
+import io
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+def render(template: str, record: Mapping[str, Any], **context: Any) -> str:
+    """Fills `templates/<template>`, which extends `base.html`. All text is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("jaxtutor.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(cell=cell, image=_data_url)
+    environment.tests["numeric"] = pd.api.types.is_numeric_dtype
+    return environment.get_template(template).render(record=record, **context)
+
+
+def labelled(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The tables with their `synthetic` column folded into the data set's name."""
+
+    def fold(table: pd.DataFrame) -> pd.DataFrame:
+        if not {"dataset", "synthetic"} <= {*table.columns}:
+            return table
+        names = table.dataset.where(~table.synthetic, table.dataset + " (synthetic)")
+        return table.assign(dataset=names).drop(columns="synthetic")
+
+    return {name: fold(table) for name, table in tables.items()}
+
+
+def cell(value: Any, digits: int = 3) -> str:
+    """A table's value as text."""
+    if pd.isna(value):
+        return ""
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if isinstance(value, numbers.Integral):
+        return f"{value:,}"
+    return f"{value:,.{digits}f}" if isinstance(value, numbers.Real) else str(value)
+
+
+def _data_url(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,157 @@
+"""The result folder: `config.json`, CSV tables and `report.html`."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+import jaxtutor
+from jaxtutor import settings
+from jaxtutor.data.dataset import Dataset
+from jaxtutor.errors import UserError
+
+RESULT_FORMAT = 1
+Tables = dict[str, pd.DataFrame]
+_RECORD, _LOCK = "config.json", ".lock"
+_FORMULA = re.compile(r"[\t\r]|\s*([=@].|[+-](?!\d*\.?\d*$))", re.DOTALL)
+
+
+def say(message: str) -> None:
+    """Progress goes to standard error, which leaves standard output to the result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def tidy(dataset: Dataset, rows: Any) -> pd.DataFrame:
+    """A table of `rows` about one data set, which it names and marks if synthetic."""
+    table = pd.DataFrame(rows)
+    table.insert(0, "dataset", dataset.name)
+    return table.assign(synthetic=dataset.synthetic)
+
+
+def join(parts: Sequence[Tables]) -> Tables:
+    """Stacks the tables that share a name."""
+    filled = {name: [p[name] for p in parts if len(p[name])] for name in parts[0]}
+    return {
+        name: pd.concat(tables or [parts[0][name]], ignore_index=True)
+        for name, tables in filled.items()
+    }
+
+
+@dataclasses.dataclass
+class Run:
+    """An open result folder. With no folder, nothing is written."""
+
+    folder: Path | None
+    record: dict[str, Any]
+
+    def write(self, tables: Mapping[str, pd.DataFrame], page: str) -> None:
+        """Saves each table as `<name>.csv` and the page as `report.html`."""
+        if self.folder is None:
+            return
+        texts = {
+            f"{name}.csv": _inert(table).to_csv(index=False, float_format="%.6g")
+            for name, table in tables.items()
+        } | {"report.html": page}
+        for name in texts.keys() - self.record["files"]:
+            _set_aside(self.folder, [name])  # a file of the user's own
+        self.record["files"] = sorted({*self.record["files"], *texts})
+        self.save_record()
+        for name, text in texts.items():
+            _write(self.folder / name, text)
+        say(f"Report: {self.folder / 'report.html'}")
+
+    def save_record(self) -> None:
+        if self.folder is not None:
+            _write(self.folder / _RECORD, json.dumps(self.record, indent=2, ensure_ascii=False))
+
+
+@contextlib.contextmanager
+def open_run(
+    out: Path | str | None, command: str, config: Any, datasets: Sequence[Dataset], device: str
+) -> Iterator[Run]:
+    """Claims `out` for this run. Results of other settings move to `earlier/`; none is lost."""
+    identity = {
+        "command": command,
+        "settings": settings.flatten(config),
+        "data": {d.name: {"hash": d.fingerprint, "synthetic": d.synthetic} for d in datasets},
+    }
+    versions = {
+        name: importlib.metadata.version(name) for name in ("jax", "flax", "optax", "numpy")
+    }
+    record = {
+        "jaxtutor_format": RESULT_FORMAT,
+        **json.loads(json.dumps(identity, default=_plain)),
+        "versions": {"jaxtutor": jaxtutor.__version__, **versions},
+        "device": device,
+        "files": [],
+    }
+    if out is None:
+        yield Run(None, record)
+        return
+    folder = Path(out)
+    _earlier_record(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"Another run is using {folder}. Wait, or choose another --out.") from None
+    with lock:
+        if earlier := _earlier_record(folder):
+            if all(earlier.get(key) == record[key] for key in identity):
+                record["files"] = earlier["files"]
+            elif earlier["files"]:
+                _set_aside(folder, earlier["files"], earlier)
+        run = Run(folder, record)
+        run.save_record()
+        yield run
+
+
+def _inert(table: pd.DataFrame) -> pd.DataFrame:
+    """Puts an apostrophe before each text that a spreadsheet would run."""
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    safe = texts.map(lambda x: f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x)
+    return table.assign(**dict(safe.items()))
+
+
+def _plain(value: Any) -> str:
+    return str(value) if isinstance(value, Path) else f"<{type(value).__name__}>"
+
+
+def _earlier_record(folder: Path) -> dict[str, Any] | None:
+    """The folder's record, or None if it is empty. Anyone else's folder is refused."""
+    if not folder.exists() or (folder.is_dir() and all(p.name == _LOCK for p in folder.iterdir())):
+        return None
+    with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
+        record = json.loads((folder / _RECORD).read_text("utf-8"))
+        if record["jaxtutor_format"] <= RESULT_FORMAT:
+            return record
+    raise UserError(f"{folder} holds files that this version did not write. Choose another --out.")
+
+
+def _set_aside(folder: Path, names: Sequence[str], record: dict[str, Any] | None = None) -> None:
+    paths = [path for name in names if (path := folder / Path(name).name).exists()]
+    if not paths:
+        return
+    number = 1
+    while (place := folder / "earlier" / str(number)).exists():
+        number += 1
+    place.mkdir(parents=True)
+    if record:
+        _write(place / _RECORD, json.dumps(record, indent=2, ensure_ascii=False))
+    for path in paths:
+        path.rename(place / path.name)
+    say(f"Moved earlier results to {place}.")
+
+
+def _write(path: Path, text: str) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8", newline="")
+    partial.replace(path)

@@ -1,0 +1,89 @@
+"""Runs a policy for one episode: in a simulator, or along a log."""
+
+import jax
+import jax.numpy as jnp
+
+from jaxtutor.base import (
+    Array,
+    Decision,
+    Interactions,
+    Observation,
+    Policy,
+    PyTree,
+    Simulator,
+    Target,
+    Trajectory,
+)
+from jaxtutor.simulator.world_model import Belief, WorldModel
+
+
+def rollout(
+    key: Array,
+    simulator: Simulator,
+    policy: Policy,
+    history: Interactions,
+    horizon: int,
+    state: PyTree = None,
+) -> Trajectory:
+    """One episode `[horizon]` after `history`, which `simulator.reset` reads on top of `state`.
+
+    `extras` holds the simulator's, and each step's `correct` and `log_prob`. Policies run with one
+    key meet the same random numbers, which sharpens their differences.
+    """
+    reset_key, start_key, steps_key = jax.random.split(key, 3)
+    state, observation = simulator.reset(reset_key, history, state)
+
+    def step(carry: PyTree, key: Array) -> tuple[PyTree, Trajectory]:
+        state, memory, observation = carry
+        policy_key, action_key, answer_key = jax.random.split(key, 3)
+        memory, decision = policy.step(policy_key, memory, observation)
+        action = _draw(action_key, decision.logits, 1)[0]
+        state, result = simulator.step(answer_key, state, action)
+        extras = result.extras | {
+            "correct": result.observation.correct,
+            "log_prob": jax.nn.log_softmax(decision.logits)[action],
+        }
+        record = Trajectory(observation.features, action, result.reward, extras)
+        return (state, memory, result.observation), record
+
+    carry = state, policy.start(start_key, history, observation), observation
+    return jax.lax.scan(step, carry, jax.random.split(steps_key, horizon))[1]
+
+
+def follow(model: WorldModel, state: Belief, actions: Array, answers: Interactions) -> Observation:
+    """What the model shows before each logged step `[T]`, rewards included."""
+
+    def step(state: Belief, logged: PyTree) -> tuple[Belief, Observation]:
+        return model.record(state, *logged)[0], state.observation
+
+    return jax.lax.scan(step, state, (actions, answers))[1]
+
+
+def replay(
+    key: Array, policy: Policy, history: Interactions, observations: Observation, draws: int = 4
+) -> tuple[Target, Decision]:
+    """What `policy` would choose at each of a log's `observations` `[T]`, after `history`.
+
+    The policy sees the logged actions and the rewards that they earned, never the log's future.
+    """
+    start_key, steps_key, draws_key = jax.random.split(key, 3)
+    horizon = len(observations.action)
+
+    def step(memory: PyTree, xs: PyTree) -> tuple[PyTree, Decision]:
+        return policy.step(xs[0], memory, xs[1])
+
+    memory = policy.start(start_key, history, jax.tree.map(lambda x: x[0], observations))
+    _, decisions = jax.lax.scan(step, memory, (jax.random.split(steps_key, horizon), observations))
+    actions = jax.vmap(_draw, (0, 0, None))(
+        jax.random.split(draws_key, horizon), decisions.logits, draws
+    )
+    described = jax.vmap(Observation.describe)(observations, actions)
+    weights = jnp.full(actions.shape, 1 / draws)
+    return Target(actions, weights, decisions.memory, described), decisions
+
+
+def _draw(key: Array, logits: Array, count: int) -> Array:
+    """`count` evenly spaced quantiles from one random number, not one number per action."""
+    bounds = jnp.cumsum(jnp.exp(logits - logits.max()))
+    position = (jnp.arange(count) + 1 - jax.random.uniform(key)) / count * bounds[-1]
+    return jnp.sum(bounds[:-1] < position[:, None], axis=-1)

@@ -1,0 +1,31 @@
+"""Process-wide JAX settings. The commands apply them; a library user may."""
+
+import os
+from pathlib import Path
+
+import jax
+
+MAX_CPU_DEVICES = 8  # each holds a copy of the data
+
+
+def use_all_cores() -> None:
+    """Gives each CPU core its own JAX device, so that sweeps run one fit on each.
+
+    That is much faster than splitting each small operation across cores. Call it before the first
+    JAX computation. A count set through `JAX_NUM_CPU_DEVICES` is kept.
+    """
+    if jax.config.jax_num_cpu_devices < 1:  # type: ignore[attr-defined]
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        jax.config.update("jax_num_cpu_devices", min(cores or 1, MAX_CPU_DEVICES))
+
+
+def keep_compiled_programs(folder: Path) -> None:
+    """Reuses compiled programs between runs, unless JAX already has a folder for them."""
+    if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def describe_device() -> str:
+    """For example `2 x cpu` or `1 x NVIDIA H100`."""
+    return f"{jax.local_device_count()} x {jax.local_devices()[0].device_kind}"

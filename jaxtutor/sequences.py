@@ -1,0 +1,77 @@
+"""Lays a `Dataset` out as arrays: one stream, packed rows, or fixed-length windows."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxtutor.base import Curriculum, Interactions
+from jaxtutor.data.dataset import Dataset
+
+
+def curriculum(dataset: Dataset) -> Curriculum:
+    return Curriculum(dataset.num_concepts, len(dataset.exercise_ids))
+
+
+def gather(dataset: Dataset, positions: np.ndarray) -> Interactions:
+    """The answers at `positions`, of any shape; -1 is padding."""
+    mask, at = positions >= 0, np.maximum(positions, 0)
+    first = np.zeros(len(dataset.correct) + 1, bool)
+    first[dataset.offsets] = True
+    concepts = dataset.concept_sets[dataset.concept_set[at]]
+    fields = dataset.exercise[at], concepts, dataset.correct[at] & mask, first[at] & mask, mask
+    return Interactions(*fields)  # type: ignore[arg-type]
+
+
+def stream(dataset: Dataset, students: np.ndarray) -> Interactions:
+    """Every answer of `students`, one student after another, `[A]`."""
+    return gather(dataset, dataset.answers_of(students))
+
+
+def packed_positions(dataset: Dataset, students: np.ndarray, max_rows: int = 64) -> np.ndarray:
+    """Whole logs, several to a row, as positions `[N, T]` with little padding."""
+    lengths = dataset.lengths[students]
+    rows = int(np.clip(-(-lengths.sum() // lengths.max()), 1, max_rows))
+    filled = [(0, row) for row in range(rows)]
+    members: list[list[int]] = [[] for _ in range(rows)]
+    for index in np.argsort(-lengths, kind="stable"):
+        used, row = filled[0]
+        members[row].append(students[index])
+        heapq.heapreplace(filled, (used + lengths[index], row))
+    positions = np.full((rows, max(filled)[0]), -1)
+    for row, group in enumerate(members):
+        answers = dataset.answers_of(np.array(group, int))
+        positions[row, : len(answers)] = answers
+    return positions
+
+
+class Windows(NamedTuple):
+    """Consecutive full windows from the start of each log, in log order."""
+
+    positions: np.ndarray  # [N, T]
+    student: np.ndarray  # [N]
+    rank: np.ndarray  # [N] 0 for a student's first window
+
+
+def windows(dataset: Dataset, students: np.ndarray, horizon: int) -> Windows:
+    """Cuts logs into windows. A shorter remainder is censored, not finished, so it is left out."""
+    counts = dataset.lengths[students] // horizon
+    student = np.repeat(students, counts)
+    rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    begin = dataset.offsets[student] + rank * horizon
+    return Windows(begin[:, None] + np.arange(horizon), student, rank)
+
+
+def sample_students(students: np.ndarray, sizes: np.ndarray, limit: int, seed: int) -> np.ndarray:
+    """All `students`, or random ones until their `sizes` reach `limit`. A limit of 0 means all."""
+    if not limit:
+        return students
+    order = np.random.default_rng(seed).permutation(len(students))
+    return np.sort(students[order[np.cumsum(sizes[order]) - sizes[order] < limit]])
+
+
+def logged_actions(dataset: Dataset, seed: int) -> np.ndarray:
+    """The concept taught at each answer, `[A]`: one member of its set, drawn by `seed`."""
+    sizes = (dataset.concept_sets >= 0).sum(1)[dataset.concept_set]
+    draws = np.random.default_rng(seed).random(len(sizes))
+    return dataset.concept_sets[dataset.concept_set, (draws * sizes).astype(int)]

@@ -1,0 +1,81 @@
+"""Reads, changes and checks nested frozen dataclasses by dotted name, as `--set` does."""
+
+import dataclasses
+import difflib
+import math
+import typing
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from jaxtutor.errors import UserError
+
+Config = TypeVar("Config")
+
+
+def flatten(config: Any) -> dict[str, Any]:
+    """Every setting under its dotted name."""
+    return {name: value for name, _, value in _walk(config)}
+
+
+def override(config: Config, assignments: Iterable[str]) -> Config:
+    """`config` with each `name=value` applied. An unknown name is refused with the nearest."""
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        kinds = {known: field.type for known, field, _ in _walk(config)}
+        if not equals:
+            raise UserError(f"--set takes name=value, not {assignment!r}.")
+        if name not in kinds:
+            raise UserError(f"There is no setting {name!r}. {suggest(name, kinds)}")
+        config = _replace(config, name.split("."), _parse(name, text, kinds[name]))
+    return config
+
+
+def check(config: Any) -> None:
+    """Refuses a number outside the range that its field declares."""
+    for name, field, value in _walk(config):
+        if "range" not in field.metadata:
+            continue
+        low, high = field.metadata["range"]
+        for number in value if isinstance(value, tuple | list) else (value,):
+            if not (
+                math.isfinite(number) and low <= number <= (math.inf if high is None else high)
+            ):
+                allowed = f"at least {low}" if high is None else f"between {low} and {high}"
+                raise UserError(f"{name} must be {allowed}, not {number}.")
+
+
+def suggest(wrong: str, names: Iterable[str]) -> str:
+    """A sentence that offers the nearest names, or all of them."""
+    names = list(names)
+    close = [name for name in names if name.endswith(f".{wrong}")]
+    close = close or difflib.get_close_matches(wrong, names, 3)
+    return f"Did you mean {' or '.join(close)}?" if close else f"Choose from {', '.join(names)}."
+
+
+def _walk(config: Any, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field, Any]]:
+    for field in dataclasses.fields(config):
+        value = getattr(config, field.name)
+        if dataclasses.is_dataclass(value):
+            yield from _walk(value, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field, value
+
+
+def _replace(config: Any, path: list[str], value: Any) -> Any:
+    head, *rest = path
+    return dataclasses.replace(
+        config, **{head: _replace(getattr(config, head), rest, value) if rest else value}
+    )
+
+
+def _parse(name: str, text: str, kind: Any) -> Any:
+    if typing.get_origin(kind) is tuple:
+        items = filter(None, (item.strip() for item in text.split(",")))
+        return tuple(_parse(name, item, typing.get_args(kind)[0]) for item in items)
+    try:
+        if kind is bool:
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        return kind(text) if kind in (int, float) else text
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise UserError(f"{name} must be {wanted}, not {text!r}.") from None

@@ -1,0 +1,1 @@
+"""Environments: a fitted world model, and generated students whose truth is known."""

@@ -1,0 +1,70 @@
+"""A tracer ensemble as an environment whose actions are concepts."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxtutor.base import Array, Interactions, Observation, PyTree, TimeStep
+from jaxtutor.kernels.rewards import Reward, imm, mopo
+from jaxtutor.tracers.ensemble import Ensemble
+
+
+class Belief(struct.PyTreeNode):
+    members: PyTree  # each member's state
+    disagreement: Array  # [C] the members' standard deviation
+    observation: Observation
+
+
+class WorldModel(struct.PyTreeNode):
+    """Implements `base.Simulator`. Answers are drawn from the ensemble's mean.
+
+    Every step computes all `rewards`, as `extras["rewards"]` `[R]`, and the disagreement on the
+    taught concept, as `extras["uncertainty"]`. The step's own reward is number `chosen`, less
+    `penalty` times that disagreement. Both are leaves, so one program serves every reward.
+    """
+
+    ensemble: Ensemble
+    neighbours: Array  # [C, C] bool
+    rewards: tuple[Reward, ...] = struct.field(pytree_node=False, default=(imm,))
+    chosen: int = 0
+    penalty: float = 0.0
+
+    def reset(
+        self, key: Array, history: Interactions, state: Belief | None = None
+    ) -> tuple[Belief, Observation]:
+        if state is None:
+            members, latest = self.ensemble.start(), (jnp.int32(-1), jnp.bool_(False))
+        else:
+            members, latest = state.members, (state.observation.action, state.observation.correct)
+        if len(history.mask):
+            members, latest = self.ensemble.read(members, history), history.latest(*latest)
+        belief = self._belief(members, *latest)
+        return belief, belief.observation
+
+    def step(self, key: Array, state: Belief, action: Array) -> tuple[Belief, TimeStep]:
+        correct = jax.random.bernoulli(key, state.observation.mastery[action])
+        return self.record(state, action, Interactions.single(jnp.asarray(action), correct))
+
+    def record(self, state: Belief, action: Array, answer: Interactions) -> tuple[Belief, TimeStep]:
+        """`step` with an answer that comes from elsewhere. `action` is one of its concepts."""
+        after = self._belief(self.ensemble.observe(state.members, answer), action, answer.correct)
+        p_tm1, p_t = state.observation.mastery, after.observation.mastery
+        neighbours = jnp.asarray(self.neighbours)[action]
+        rewards = jnp.stack([reward(p_tm1, action, p_t, neighbours) for reward in self.rewards])
+        uncertainty = state.disagreement[action]
+        reward = mopo(rewards[self.chosen], uncertainty, self.penalty)
+        observation = after.observation.replace(reward=reward)
+        extras = {
+            "chance": p_tm1[action],
+            "gain": jnp.mean(p_t - p_tm1),
+            "rewards": rewards,
+            "uncertainty": uncertainty,
+        }
+        return after.replace(observation=observation), TimeStep(observation, reward, extras)
+
+    def _belief(self, members: PyTree, action: Array, correct: Array) -> Belief:
+        mastery = self.ensemble.mastery(members)
+        disagreement = mastery.std(0)
+        features = jnp.append(self.ensemble.features(members), disagreement.mean())
+        observation = Observation(features, mastery.mean(0), action, correct, jnp.float32(0))
+        return Belief(members, disagreement, observation)

@@ -1,0 +1,1 @@
+"""Scores and intervals, computed on the host in double precision."""

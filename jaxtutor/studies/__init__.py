@@ -1,0 +1,1 @@
+"""One study per command: a config goes in and tables come out."""

@@ -1,0 +1,1 @@
+"""Student models that predict the next answer from earlier ones."""
