@@ -37,6 +37,10 @@ class Cohort:
         answers = self.num_answers * count // self.num_students
         return dataclasses.replace(self, num_students=count, num_answers=answers)
 
+    def made(self, dataset: Dataset) -> bool:
+        """Whether `dataset` is this recipe's log, so that its students can be brought back."""
+        return self.resized(dataset.num_students).generate().fingerprint == dataset.fingerprint
+
     def students(self) -> Students:
         """The simulator that holds the truth."""
         course = Course.draw(self._key(0), self.num_concepts, self.num_exercises)

@@ -32,10 +32,17 @@ class Logged(NamedTuple):
     action: np.ndarray  # [N, T]
     answers: Interactions  # [N, T]
 
+    @property
+    def latest(self) -> np.ndarray:
+        """The concept before each step, `[N, T]`; -1 before a student's first."""
+        before = np.roll(self.action, 1)
+        before[self.rank == 0, 0] = -1
+        return before
+
     @classmethod
-    def of(cls, dataset: Dataset, students: np.ndarray, horizon: int, seed: int) -> "Logged":
-        windows = sequences.windows(dataset, students, horizon)
-        action = sequences.logged_actions(dataset, seed)[windows.positions]
+    def of(cls, dataset: Dataset, windows: sequences.Windows, actions: np.ndarray) -> "Logged":
+        """`actions` `[A]` is the concept taught at each of the data set's answers."""
+        action = actions[windows.positions]
         answers = sequences.gather(dataset, windows.positions)
         # The first concept is what a model reports as the latest action, so put the drawn one there.
         concepts = np.where(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from absl import app, flags
+from absl import app, flags, logging
 
 from jaxtutor import settings
 from jaxtutor.data.source import Source, cache_dir
@@ -102,4 +102,5 @@ def run(main: Callable[[], None]) -> NoReturn:
         except flags.Error as error:
             sys.exit(f"Error: {error}")
 
+    FLAGS.set_default("verbosity", logging.WARNING)  # Orbax narrates every save
     app.run(guarded, flags_parser=parse)

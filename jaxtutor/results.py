@@ -31,7 +31,7 @@ def say(message: str) -> None:
 
 def tidy(dataset: Dataset, rows: Any) -> pd.DataFrame:
     """A table of `rows` about one data set, which it names and marks if synthetic."""
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).reset_index(drop=True)
     table.insert(0, "dataset", dataset.name)
     return table.assign(synthetic=dataset.synthetic)
 
@@ -75,13 +75,22 @@ class Run:
 
 @contextlib.contextmanager
 def open_run(
-    out: Path | str | None, command: str, config: Any, datasets: Sequence[Dataset], device: str
+    out: Path | str | None,
+    command: str,
+    config: Any,
+    datasets: Sequence[Dataset],
+    device: str,
+    plugins: Mapping[str, str] | None = None,
 ) -> Iterator[Run]:
-    """Claims `out` for this run. Results of other settings move to `earlier/`; none is lost."""
+    """Claims `out` for this run. Results of other settings move to `earlier/`; none is lost.
+
+    `plugins` holds a hash of each function that the user supplied.
+    """
     identity = {
         "command": command,
         "settings": settings.flatten(config),
         "data": {d.name: {"hash": d.fingerprint, "synthetic": d.synthetic} for d in datasets},
+        "plugins": plugins or {},
     }
     versions = {
         name: importlib.metadata.version(name) for name in ("jax", "flax", "optax", "numpy")

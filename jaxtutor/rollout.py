@@ -16,6 +16,8 @@ from jaxtutor.base import (
 )
 from jaxtutor.simulator.world_model import Belief, WorldModel
 
+DRAWS = 4  # actions that stand for a policy at each logged state
+
 
 def rollout(
     key: Array,
@@ -60,7 +62,7 @@ def follow(model: WorldModel, state: Belief, actions: Array, answers: Interactio
 
 
 def replay(
-    key: Array, policy: Policy, history: Interactions, observations: Observation, draws: int = 4
+    key: Array, policy: Policy, history: Interactions, observations: Observation, draws: int = DRAWS
 ) -> tuple[Target, Decision]:
     """What `policy` would choose at each of a log's `observations` `[T]`, after `history`.
 

@@ -53,13 +53,24 @@ class Windows(NamedTuple):
     rank: np.ndarray  # [N] 0 for a student's first window
 
 
-def windows(dataset: Dataset, students: np.ndarray, horizon: int) -> Windows:
-    """Cuts logs into windows. A shorter remainder is censored, not finished, so it is left out."""
-    counts = dataset.lengths[students] // horizon
+def windows(
+    dataset: Dataset, students: np.ndarray, horizon: int, each: int | None = None
+) -> Windows:
+    """Cuts logs into windows, at most `each` a student.
+
+    A shorter remainder is censored, not finished, so it is left out.
+    """
+    counts = (dataset.lengths[students] // horizon).clip(0, each)
     student = np.repeat(students, counts)
     rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     begin = dataset.offsets[student] + rank * horizon
     return Windows(begin[:, None] + np.arange(horizon), student, rank)
+
+
+def windows_each(dataset: Dataset, students: np.ndarray, horizon: int, limit: int) -> int:
+    """The most windows a student may give if all are to fit in `limit`. Nobody is left out."""
+    having = np.cumsum(np.bincount(dataset.lengths[students] // horizon)[:0:-1])[::-1]
+    return max(1, int(np.sum(np.cumsum(having) <= limit)))
 
 
 def sample_students(students: np.ndarray, sizes: np.ndarray, limit: int, seed: int) -> np.ndarray:
@@ -75,3 +86,12 @@ def logged_actions(dataset: Dataset, seed: int) -> np.ndarray:
     sizes = (dataset.concept_sets >= 0).sum(1)[dataset.concept_set]
     draws = np.random.default_rng(seed).random(len(sizes))
     return dataset.concept_sets[dataset.concept_set, (draws * sizes).astype(int)]
+
+
+def transition_counts(dataset: Dataset, students: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """How often each of `actions` `[A]` follows each other, `[C + 1, C]`; row -1 counts starts."""
+    count, taken = dataset.num_concepts, actions[dataset.answers_of(students)].astype(np.int64)
+    latest, lengths = np.roll(taken, 1), dataset.lengths[students]
+    latest[np.cumsum(lengths) - lengths] = count
+    pairs = np.bincount(latest * count + taken, minlength=(count + 1) * count)
+    return pairs.reshape(count + 1, count).astype(np.float32)

@@ -1,0 +1,126 @@
+"""The page of `experiments.screen`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxtutor.report import page, style
+from jaxtutor.report.trace import calibration_plot
+
+Tables = Mapping[str, pd.DataFrame]
+
+
+def render(record: Mapping[str, Any], tables: Tables) -> str:
+    shown = page.labelled(tables)
+    with style.plotting():
+        return page.render(
+            "screen.html",
+            record,
+            tables=shown,
+            outcomes=_outcomes(shown),
+            value_plots=style.each(shown["values"], value_plot),
+            overlap_plots=style.each(
+                shown["overlap"].assign(mark=record["settings"]["marks.support"]), _overlap_plot
+            ),
+            heat_maps=style.each(shown["pairwise"], _heat_map),
+            calibration_plots=style.each(shown["calibration"], calibration_plot),
+            conditioning_plots=style.each(shown["conditioning"], _conditioning_plot),
+        )
+
+
+def dataset_labels(tables: Tables) -> list[str]:
+    return list(page.labelled(tables)["sample"].dataset)
+
+
+def value_plot(title: str, values: pd.DataFrame) -> Figure:
+    """Each policy's FQE interval, beside the simulator's value and the observed return."""
+    values = values.dropna(subset="value")
+    names = list(values.policy.unique())
+    figure, axes = style.panel(title, 5.4, 1.6 + 0.27 * len(names))
+    values = values.assign(y=values.policy.map(names.index))
+    observed = values[values.estimator == "observed"].iloc[0]
+    axes.axvspan(observed.low, observed.high, color=style.GREY, alpha=0.18, lw=0, label="Observed")
+    fqe = values[values.estimator == "fqe"]
+    for rows, colour, face, label in (
+        (fqe[fqe.status == "ok"], style.BLUE, style.BLUE, "FQE"),
+        (fqe[fqe.status != "ok"], style.RED, "white", "FQE, unreliable"),
+    ):
+        if len(rows):
+            spread = rows.value - rows.low, rows.high - rows.value
+            axes.errorbar(
+                rows.value, rows.y, xerr=spread, fmt="o", color=colour, mfc=face, label=label
+            )
+    for estimator, marker, colour in (
+        ("simulator", "^", style.ORANGE),
+        ("truth", "x", style.GREEN),
+    ):
+        if len(rows := values[values.estimator == estimator]):
+            axes.scatter(
+                rows.value, rows.y + 0.28, 22, colour, marker=marker, label=estimator.title()
+            )
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="Right answers in an episode", ylim=(len(names) - 0.3, -0.6))
+    axes.grid(axis="x", alpha=0.25)
+    figure.legend(loc="outside lower center", ncols=5, columnspacing=1, handletextpad=0.3)
+    return figure
+
+
+def _outcomes(tables: Tables) -> pd.DataFrame:
+    """One row a policy: FQE's value, then the simulator's and the true value and mastery gain."""
+    keys, values, gains = ["dataset", "policy"], tables["values"], tables["gains"]
+    table = (
+        values[values.estimator == "fqe"].drop(columns="estimator").rename(columns={"value": "FQE"})
+    )
+    for suffix, source in (("", values), (" mastery gain", gains)):
+        for estimator in ("simulator", "truth"):
+            rows = source.loc[source.estimator == estimator, [*keys, "value"]]
+            table = table.merge(rows.rename(columns={"value": estimator + suffix}), "left", keys)
+    return table.assign(status=table.pop("status"))[[*table.columns, "status"]].dropna(
+        axis=1, how="all"
+    )
+
+
+def _overlap_plot(title: str, overlap: pd.DataFrame) -> Figure:
+    figure, axes = style.panel(title, 5.4, 1.1 + 0.27 * len(overlap))
+    colours = np.where(overlap.passed, style.BLUE, style.RED)
+    axes.scatter(overlap.support.clip(lower=1e-6), range(len(overlap)), color=colours, zorder=2)
+    axes.axvline(overlap.mark.iloc[0], color=style.GREY, linestyle=":")
+    axes.set_yticks(range(len(overlap)), overlap.policy)
+    axes.set(xscale="log", ylim=(len(overlap) - 0.4, -0.6))
+    axes.set_xlabel("Support (dotted: pass mark; red: fails)")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(which="minor", labelbottom=False)
+    axes.grid(axis="y", alpha=0.25)
+    return figure
+
+
+def _heat_map(title: str, pairwise: pd.DataFrame) -> Figure:
+    rows, columns = pairwise.policy.unique(), pairwise.other.unique()
+    grid = pairwise.pivot(index="policy", columns="other", values="agreement").loc[rows, columns]
+    figure, axes = style.panel(title, 5.4, 5.0)
+    axes.imshow(grid, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    for (y, x), share in np.ndenumerate(grid):
+        if not np.isnan(share):
+            colour = "white" if share > 0.6 else "black"
+            axes.text(x, y, f"{100 * share:.0f}", ha="center", va="center", color=colour, size=7)
+    axes.set_xticks(range(len(columns)), columns, rotation=55, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(rows)), rows)
+    return figure
+
+
+def _conditioning_plot(title: str, conditioning: pd.DataFrame) -> Figure:
+    figure, axes = style.panel(title, 5.4, 4.0)
+    for name, rows in conditioning.groupby("policy", sort=False):
+        mean = rows.groupby("percentile")[["requested", "achieved", "achieved_sampling"]].mean()
+        # Rewards differ in scale, so each is shown against the spread of its own requests.
+        low, high = mean.requested.iloc[[0, -1]]
+        share = (mean - low) / max(high - low, 1e-9)
+        (line,) = axes.plot(share.requested, share.achieved, marker=".", label=name)
+        axes.plot(share.requested, share.achieved_sampling, "--", color=line.get_color(), lw=1)
+    axes.set_xlabel("Requested return (0: 5th percentile in training; 1: 95th)")
+    axes.set_ylabel("Achieved, on the same scale")
+    figure.legend(loc="outside lower center", ncols=2, fontsize=8)
+    return figure

@@ -1,0 +1,6 @@
+"""The screening study: which differences between tutoring policies can be believed."""
+
+from jaxtutor.studies.screen.config import Config
+from jaxtutor.studies.screen.study import run, summary
+
+__all__ = ["Config", "run", "summary"]

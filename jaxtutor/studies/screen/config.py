@@ -1,0 +1,127 @@
+"""The screen's settings, and the rewards and transformers that they name."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+from jaxtutor import settings
+from jaxtutor.errors import UserError
+from jaxtutor.kernels import rewards as kernels
+from jaxtutor.kernels.rewards import Reward
+from jaxtutor.ope.fqe import FQE
+from jaxtutor.policies.decision_transformer import DecisionTransformer
+from jaxtutor.policies.teacher import TeacherModel
+from jaxtutor.studies.config import bounded
+from jaxtutor.studies.trace import Tracing
+
+BASELINE = "imm"
+REWARDS: dict[str, Reward] = {
+    "imm": kernels.imm,
+    "sib_mean": kernels.sib_mean,
+    "pf_diff": kernels.pf_diff,
+    "pfl_gain": kernels.pfl_gain,
+}
+
+
+class Variant(NamedTuple):
+    """What one transformer is trained on."""
+
+    reward: str
+    penalty: float
+
+    @property
+    def name(self) -> str:
+        return f"dt_{self.reward}_lambda{self.penalty:g}"
+
+    @property
+    def baseline(self) -> "Variant":
+        return Variant(BASELINE, self.penalty)
+
+
+@dataclasses.dataclass(frozen=True)
+class Marks:
+    """The pass marks. The manual's page on verdicts explains each."""
+
+    correlation: float = bounded(0.95, 0, 1)
+    support: float = bounded(1.0, 0)
+    unseen: float = bounded(0.1, 0, 1)
+    agreement: float = bounded(0.95, 0, 1)
+    distance: float = bounded(0.1, 0, 1)
+    logged_error: float = bounded(0.03, 0)
+    drift: float = bounded(0.1, 0)
+    imitation: float = bounded(0.75, 0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(Tracing):
+    SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
+        "quick": (
+            *Tracing.SIZES["quick"],
+            "penalties=1",
+            "trajectories=1500",
+            "windows=1000",
+            "teacher.epochs=4",
+            "dt.width=32",
+            "dt.epochs=6",
+            "fqe.width=64",
+            "fqe.batch=128",
+            "replicates=8",
+        ),
+        "paper": (
+            *Tracing.SIZES["paper"],
+            "trajectories=10000",
+            "dt.layers=4",
+            "dt.heads=4",
+            "dt.width=128",
+            "dt.batch=128",
+            "dt.epochs=50",
+            "dt.optimizer.learning_rate=1e-4",
+        ),
+    }
+
+    rewards: tuple[str, ...] = ("imm", "sib_mean", "pf_diff", "pf_diff_0.85", "pfl_gain")
+    penalties: tuple[float, ...] = bounded((1.0, 2.0), 0)
+    train_rejected: bool = False
+    horizon: int = bounded(50, 2, 1000)
+    epsilon: float = bounded(0.5, 0.01, 1)
+    trajectories: int = bounded(6000, 20, 1_000_000)
+    windows: int = bounded(20_000, 20)  # held-out windows, past which long logs give fewer
+    probes: int = bounded(2000, 1, 100_000)  # held-out states for diagnostics 2 and 3
+    replicates: int = bounded(20, 2, 10_000)
+    teacher: TeacherModel = TeacherModel()
+    dt: DecisionTransformer = DecisionTransformer()
+    fqe: FQE = FQE()
+    marks: Marks = Marks()
+
+    def check(self) -> None:
+        super().check()
+        if not self.penalties:
+            raise UserError("penalties needs at least one value, such as penalties=1,2.")
+        if self.members < 2 and any(self.penalties):
+            raise UserError("One member cannot disagree. Set members above 1, or penalties=0.")
+        if self.dt.width % self.dt.heads:
+            raise UserError(f"dt.width ({self.dt.width}) must be a multiple of dt.heads.")
+
+    def reward_functions(self, own: Mapping[str, Reward]) -> dict[str, Reward]:
+        """The baseline, the named rewards and the user's `own`."""
+        named = {name: _reward(name) for name in (BASELINE, *self.rewards) if name not in own}
+        if BASELINE in own or len(named | dict(own)) < 2:
+            raise UserError(f"The screen needs a reward with another name than {BASELINE}.")
+        return named | dict(own)
+
+
+@functools.cache  # the same function each time, so that compiled programs are reused
+def _reward(name: str) -> Reward:
+    if name in REWARDS:
+        return REWARDS[name]
+    try:
+        p_star = float(name.removeprefix("pf_diff_")) if name.startswith("pf_diff_") else -1
+    except ValueError:
+        p_star = -1
+    if not 0 <= p_star <= 1:
+        raise UserError(
+            f"There is no reward {name!r}. {settings.suggest(name, REWARDS)} "
+            "For another p* between 0 and 1, write it as in pf_diff_0.7."
+        )
+    return functools.partial(kernels.pf_diff, p_star=p_star)

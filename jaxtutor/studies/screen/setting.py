@@ -1,0 +1,149 @@
+"""One data set made ready for the screen: its world model, held-out windows and teacher."""
+
+import enum
+import functools
+from collections.abc import Mapping
+
+import jax
+import numpy as np
+
+from jaxtutor import episodes, sequences
+from jaxtutor.base import Array, PyTree, Trajectory
+from jaxtutor.checkpoint import Arrays, Store, stage_name
+from jaxtutor.cohorts import COHORTS
+from jaxtutor.data import graphs
+from jaxtutor.data.dataset import Dataset
+from jaxtutor.errors import UserError
+from jaxtutor.kernels.rewards import Reward
+from jaxtutor.policies.teacher import Choices, FittedTeacher, Lessons
+from jaxtutor.simulator.students import Traced
+from jaxtutor.simulator.world_model import Belief, WorldModel
+from jaxtutor.studies import trace
+from jaxtutor.studies.screen.config import Config, Variant
+
+MIN_STUDENTS = 20  # with a full window, in each part of the split
+_FITTING_WINDOWS = {"train": 4000, "valid": 400}  # enough for start states and for the teacher
+
+
+class Purpose(enum.IntEnum):
+    """Each use of randomness has its own stream."""
+
+    TEACHER = enum.auto()
+    BEHAVIOUR = enum.auto()
+    TRANSFORMER = enum.auto()
+    REPLAY = enum.auto()
+    BOOTSTRAP = enum.auto()
+    SIMULATE = enum.auto()
+
+
+def check_usable(dataset: Dataset, config: Config) -> None:
+    """Refuses a log that cannot bear the screen, before anything is trained."""
+    if dataset.num_concepts < 2:
+        raise UserError(f"{dataset.name} has one concept, so a policy has nothing to choose.")
+    trace.check_learnable(dataset, config.fold)
+    parts = {
+        p: np.sort(dataset.lengths[s]) for p, s in dataset.split(config.fold)._asdict().items()
+    }
+    longest = min(x[-MIN_STUDENTS] if len(x) >= MIN_STUDENTS else 0 for x in parts.values())
+    if longest < config.horizon:
+        found = ", ".join(f"{np.sum(x >= config.horizon)} {part}" for part, x in parts.items())
+        remedy = f"Try --set horizon={longest}." if longest >= 2 else "It needs more students."
+        raise UserError(
+            f"{dataset.name} has too few students with {config.horizon} answers ({found}); "
+            f"each part needs {MIN_STUDENTS}. {remedy}"
+        )
+
+
+class Setting:
+    """Everything here is computed on first use, so a resumed run skips what it does not need."""
+
+    def __init__(
+        self, dataset: Dataset, config: Config, rewards: Mapping[str, Reward], store: Store
+    ) -> None:
+        self.dataset, self.config, self.rewards, self.store = dataset, config, rewards, store
+        self.split = dataset.split(config.fold)
+        self.tracer = trace.fit(config, dataset, "dkt", config.seed, store)
+        neighbours, self.derived = graphs.neighbourhoods(dataset, self.split.train)
+        self.model = WorldModel(self.tracer.ensemble, neighbours, tuple(rewards.values()))
+        self.actions = sequences.logged_actions(dataset, config.seed)
+        self.each = sequences.windows_each(dataset, self.split.test, config.horizon, config.windows)
+        self.stage = stage_name("setting", self.tracer.stage, config.horizon, self.each)
+        self.test = self._windows(self.split.test)
+        self._fitting: dict[str, tuple[episodes.Logged, Belief]] = {}
+
+    def key(self, purpose: Purpose) -> Array:
+        # The offset keeps these streams apart from the ensemble members'.
+        return jax.random.fold_in(jax.random.key(self.config.seed), 1000 + purpose)
+
+    def paying(self, variant: Variant) -> WorldModel:
+        """The world model, paying the reward that `variant` is trained on."""
+        chosen = list(self.rewards).index(variant.reward)
+        return self.model.replace(chosen=chosen, penalty=float(variant.penalty))
+
+    def fitting(self, part: str) -> tuple[episodes.Logged, Belief]:
+        """Windows of `train` or `valid` students, and the states at which they begin."""
+        if part not in self._fitting:
+            students = getattr(self.split, part)
+            sizes = np.minimum(self.dataset.lengths[students] // self.config.horizon, self.each)
+            limit = _FITTING_WINDOWS[part]
+            logged = self._windows(
+                sequences.sample_students(students, sizes, limit, self.config.seed)
+            )
+            self._fitting[part] = logged, episodes.start_states(self.model, logged)
+        return self._fitting[part]
+
+    @functools.cached_property
+    def starts(self) -> Belief:
+        """The world model's state as each held-out window begins."""
+        return episodes.start_states(self.model, self.test)
+
+    @functools.cached_property
+    def observed(self) -> Trajectory:
+        """The held-out windows as episodes."""
+        return episodes.observe_log(self.model, self.starts, self.test)
+
+    @functools.cached_property
+    def probes(self) -> np.ndarray:
+        """The steps `[N, P]` of each held-out window at which policies are compared."""
+        count, horizon = self.test.action.shape
+        steps = np.tile(np.arange(horizon), (count, 1))
+        order = np.random.default_rng(self.config.seed).permuted(steps, axis=1)
+        return order[:, : -(-self.config.probes // count)]
+
+    def at_probes(self, values: np.ndarray) -> np.ndarray:
+        """From `[N, T]` to the probed states, `[S]`."""
+        return np.take_along_axis(values, self.probes, 1).ravel()
+
+    @functools.cached_property
+    def truth(self) -> tuple[Traced, PyTree] | None:
+        """For generated students: the true simulator, and its state as each window begins."""
+        cohort = COHORTS.get(self.dataset.name)
+        if not (self.dataset.synthetic and cohort and cohort.made(self.dataset)):
+            return None
+        keys = cohort.student_keys(self.dataset.student_ids[self.test.student])
+        minds = episodes.start_states(cohort.students(), self.test, keys)
+        return Traced(cohort.students(), self.model), (minds, self.starts)
+
+    @functools.cached_property
+    def teacher(self) -> tuple[str, FittedTeacher]:
+        """The stage's name and the estimated logging policy."""
+        stage = stage_name("teacher", self.stage, self.config.teacher)
+
+        def compute() -> Arrays:
+            counts = sequences.transition_counts(self.dataset, self.split.train, self.actions)
+            data = Lessons(self._choices("train"), self._choices("valid"), counts)  # type: ignore[arg-type]
+            label = f"{self.dataset.label}: teacher"
+            fitted = self.config.teacher.fit(self.key(Purpose.TEACHER), data, label)
+            return {"params": fitted.params, "counts": counts, "temperature": fitted.temperature}
+
+        return stage, self.config.teacher.policy(**self.store.get(stage, compute))
+
+    def _windows(self, students: np.ndarray) -> episodes.Logged:
+        windows = sequences.windows(self.dataset, students, self.config.horizon, self.each)
+        return episodes.Logged.of(self.dataset, windows, self.actions)
+
+    def _choices(self, part: str) -> Choices:
+        logged, states = self.fitting(part)
+        seen = episodes.observe_log(self.model, states, logged)
+        columns = seen.features, seen.extras["latest"], seen.extras["was_correct"], seen.action
+        return Choices(*(x.reshape(-1, *x.shape[2:]) for x in columns))
