@@ -54,12 +54,13 @@ def assemble(name: str, origin: str, log: Log) -> Dataset:
     _drop_incomplete(origin, rows, members)
     _name_concepts(rows, members, structure)
     _sort(rows)
-    cell = rows.ids.pop("concept").codes
+    same: dict[frozenset[str], int] = {}  # "a;b" and "b;a" are one cell
+    canonical = [same.setdefault(frozenset(names), i) for i, names in enumerate(members)]
+    cell = np.array(canonical, np.int32)[rows.ids.pop("concept").codes]
     later, first = merging.first_rows(rows, cell, log.merge)
     rows.ids.pop("answer_id", None)
     if len(later):
         rows.note("rows merged: another row of the same answer", len(later))
-        cell = cell.copy()  # It may be the exercise column itself.
         _unite(origin, cell, members, later, first)
         kept = np.ones(len(rows), bool)
         kept[later] = False
@@ -215,20 +216,19 @@ def _compact(column: Coded) -> Coded:
 
 def _folds(origin: str, rows: Rows, offsets: np.ndarray, ids: np.ndarray) -> np.ndarray | None:
     """The publisher's fold of each student, where the files hold a whole split."""
-    if "fold" not in rows.ids:
+    if (fold := rows.numbers.get("fold")) is None:
         return None
-    codes, labels = rows.ids["fold"]
-    torn = np.minimum.reduceat(codes, offsets[:-1]) != np.maximum.reduceat(codes, offsets[:-1])
+    starts = offsets[:-1]
+    torn = np.fmin.reduceat(fold, starts) < np.fmax.reduceat(fold, starts)
     if torn.any():
         raise UserError(
             f"{origin}: student {ids[torn.argmax()]!r} is in two folds, so held-out answers "
             "would leak. Keep each student in one."
         )
-    label = np.append(labels, "")[codes[offsets[:-1]]]
-    test, numbered = label == str(ALWAYS_TEST), [str(fold) for fold in range(NUM_FOLDS)]
+    test = fold[starts] == ALWAYS_TEST
     folds = np.full(len(ids), ALWAYS_TEST, np.int8)
-    if set(label[~test]) == set(numbered):
-        folds[~test] = label[~test].astype(np.int8)
+    if set(fold[starts][~test]) == set(range(NUM_FOLDS)):
+        folds[~test] = fold[starts][~test]
     elif test.any() and (~test).sum() >= NUM_FOLDS:
         folds[~test] = deal_folds(ids[~test])
     else:

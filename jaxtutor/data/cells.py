@@ -1,5 +1,6 @@
 """Turns columns of text into ids, answers and numbers. Slow work is done once per distinct cell."""
 
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ BLANKS = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", 
 _RIGHT = "true t yes y correct right wahr vrai verdadero 正确 正確 对 對 是"
 _WRONG = "false f no n incorrect wrong falsch faux falso 错误 錯誤 错 錯 否"
 _WORDS = dict.fromkeys(_RIGHT.split(), 1) | dict.fromkeys(_WRONG.split(), 0)
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 class Coded(NamedTuple):
@@ -90,6 +91,11 @@ class Vocabulary:
         self._known, self._pending = joined.dictionary, []
 
 
+def loose(name: str) -> str:
+    """An id without the differences that retyping or a spreadsheet brings, for comparing only."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").removesuffix(".")
+
+
 def mask(array: pa.Array) -> np.ndarray:
     """An Arrow bool array as NumPy, with nulls False."""
     return array.fill_null(False).to_numpy(zero_copy_only=False)
@@ -113,7 +119,7 @@ def to_numbers(text: pa.Array) -> np.ndarray:
         if pc.any(matched := pc.match_substring_regex(text, grouped)).as_py():
             text = pc.if_else(matched, pc.replace_substring_regex(text, mark, ""), text)
     text = pc.replace_substring(text, ",", ".")
-    numbers = pc.if_else(pc.match_substring_regex(text, NUMBER), text, "nan").cast(pa.float64())
+    numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, "nan").cast(pa.float64())
     return numbers.to_numpy() / np.where(percent, 100, 1)
 
 

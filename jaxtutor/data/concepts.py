@@ -65,13 +65,15 @@ def _find_separator(cells: list[str], origin: str) -> str:
         first = {name for names in lists for name in names[:1]}
         later = {name for names in lists for name in names[1:]}
         free = (first | later) & set(cells)
-        if separator == "," and not any(", " in cell for cell in joined):
+        # 1_2 and 2_1, or 1,2 and 2,1, may be the numbers of sections.
+        decimal = all(re.fullmatch(r"\d+,\d+", cell) for cell in joined)
+        if separator == "," and not decimal and not any(", " in cell for cell in joined):
             return separator
-        if separator != "_":  # 1_2 and 2_1 may be sections of chapters.
+        if separator != "_" and not decimal:
             free |= first & later
         if 2 * len(free) > len(first | later):
             return separator
-        if free or len(joined) == len(cells):
+        if free or decimal or (len(joined) == len(cells) and separator != "_"):
             raise UserError(
                 f"{origin}: {joined[0]!r} could be one concept or a list. Settle it with "
                 f"--concept_separator='{separator}' or --concept_separator=none."

@@ -91,6 +91,24 @@ class Dataset:
         shift = self.offsets[students] - (np.cumsum(lengths) - lengths)
         return np.arange(lengths.sum()) + np.repeat(shift, lengths)
 
+    def ancestors(self) -> list[tuple[str, ...]]:
+        """The names above each concept, root first. Groups with no name are numbered."""
+        if self.concept_paths is not None:
+            return list(self.concept_paths)
+        if self.parents is None:
+            return [()] * self.num_concepts
+        return [("all concepts", f"group {parent}") for parent in self.parents]
+
+    def concept_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Answers and right answers on each concept, both `[C]`, over all students."""
+        sets, slots = np.nonzero(self.concept_sets >= 0)
+
+        def total(concept_set: np.ndarray) -> np.ndarray:
+            uses = np.bincount(concept_set, minlength=len(self.concept_sets))[sets]
+            return np.bincount(self.concept_sets[sets, slots], uses, self.num_concepts).astype(int)
+
+        return total(self.concept_set), total(self.concept_set[self.correct])
+
     def split(self, fold: int = 1) -> Split:
         """Holds out whole students: part `fold` (1 to 5) tests and the next part validates.
 

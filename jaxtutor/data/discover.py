@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxtutor.data import limits
+from jaxtutor.data import limits, text
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.catalog import PUBLISHED
+from jaxtutor.data.opening import PARQUET, WORKBOOKS, open_table
 from jaxtutor.data.readers import ednet, exported, lines, own, publishers, pykt
 from jaxtutor.data.source import Source
-from jaxtutor.data.tables import WORKBOOKS, Table, key, open_table
-from jaxtutor.data.text import read_text
+from jaxtutor.data.table import Table, key
 from jaxtutor.errors import UserError
 
 _LAYOUTS = (exported.LAYOUT, *publishers.LAYOUTS)
@@ -27,10 +27,13 @@ _HEADERS = (
     *pykt.HEADERS,
     *(name for layout in _LAYOUTS for name in layout.headers),
 )
-_BINARY = (".parquet", ".pq", *WORKBOOKS)
+_BINARY = (*PARQUET, *WORKBOOKS)
 _TABLES = (".csv", ".tsv", ".txt", ".gz", *_BINARY)
 _NEARBY = (".", "metadata", "contents", "../metadata", "../contents", "../EdNet-Contents/contents")
 _EDNET_FILE = re.compile(r"u\d+\.csv")
+_SPLIT_FILES = [
+    rf".*{part}\.(csv|txt)" for part in ("test[1-5]", "(train|test)", "(train|valid|test)1?")
+]
 _DEPTH = 4
 
 
@@ -64,18 +67,14 @@ def plan_folder(folder: Path, source: Source, name: str | None = None) -> Plan |
     if students:
         plans[Path(students[0]).parent] = functools.partial(_plan_ednet, students, source)
     for place, names in listing.items():
-        for fold_files in (
-            r".*test[1-5]\.(csv|txt)",
-            r".*(train|test)\.(csv|txt)",
-            r".*(train|valid|test)1?\.(csv|txt)",
-        ):
+        for fold_files in _SPLIT_FILES:
             files = [place / n for n in names if re.fullmatch(fold_files, n)]
             if _whole_split(files) and _in_lines(files[0], source):
                 plans.setdefault(place, functools.partial(_plan_lines, files, source))
     for pair in pykt.FILE_PAIRS:
         for place, names in listing.items():
             if set(pair) <= set(names):
-                home = place.parent if place.name in ("kc_level", "question_level") else place
+                home = place.parent if place.name in pykt.LEVELS else place
                 files = [place / n for n in pair]
                 plans.setdefault(home, functools.partial(_plan_pykt, files, source))
     for published in [PUBLISHED[name]] if name else PUBLISHED.values():
@@ -122,7 +121,7 @@ def _whole_split(files: list[Path]) -> bool:
 
 
 def _in_lines(path: Path, source: Source) -> bool:
-    return lines.find_format(read_text(path, source.encoding, lines.SAMPLE_BYTES)) is not None
+    return lines.find_format(text.sample(path, source.encoding)[0]) is not None
 
 
 def _open(path: Path, source: Source) -> Table:

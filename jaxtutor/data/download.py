@@ -1,6 +1,7 @@
 """Fetches a named data set, with the user's consent, or says how to get it."""
 
 import os
+import shutil
 import sys
 import tarfile
 import tempfile
@@ -61,6 +62,8 @@ def _fetch(published: Published, folder: Path) -> None:
     target = folder / "downloaded"
     if target.exists():  # Another run finished while this one waited for the lock.
         return
+    for remains in folder.glob(".partial-*"):  # of a run that was killed
+        shutil.rmtree(remains)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         staged = Path(scratch, "files")
         for name, (url, digest) in published.downloads.items():

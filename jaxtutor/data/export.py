@@ -54,12 +54,17 @@ def write_table(dataset: Dataset, folder: str | Path) -> Path:
         edges = [(ids[a], ids[b]) for a, b in dataset.prerequisites]
         _write_rows(folder / "prerequisites.csv", ("prerequisite", "concept"), edges)
     if dataset.parents is not None:
-        links = [(ids[c], " > ".join(path)) for c, path in enumerate(_paths(dataset))]
+        links = [(ids[c], " > ".join(path)) for c, path in enumerate(dataset.ancestors())]
         _write_rows(folder / "hierarchy.csv", ("concept", "parent"), links)
     if dataset.concept_names is not None:
         texts = zip(ids, dataset.concept_names, strict=True)
         _write_rows(folder / "concept_text.csv", ("concept", "text"), texts)
     return path
+
+
+def require_generated(dataset: Dataset) -> None:
+    if not dataset.synthetic:
+        raise UserError(f"{dataset.name} is real. Only generated data may take XES3G5M's layout.")
 
 
 def write_xes3g5m(dataset: Dataset, folder: str | Path) -> Path:
@@ -70,11 +75,10 @@ def write_xes3g5m(dataset: Dataset, folder: str | Path) -> Path:
     """
     root = Path(folder) / "XES3G5M"
     mark = root / "metadata" / pykt.SYNTHETIC_MARK
-    if not dataset.synthetic:
-        raise UserError(f"{dataset.name} is real. Only generated data may take XES3G5M's layout.")
+    require_generated(dataset)
     if root.exists() and any(root.iterdir()) and not mark.exists():
         raise UserError(f"{root} holds other data. Choose another folder.")
-    for part in ("metadata", "kc_level", "question_level"):
+    for part in ("metadata", *pykt.LEVELS):
         (root / part).mkdir(parents=True, exist_ok=True)
     _write_json(mark, {"version": 1, "generated_as": dataset.name})
     _write_metadata(dataset, root / "metadata")
@@ -138,7 +142,7 @@ def _write_metadata(dataset: Dataset, folder: Path) -> None:
     names = [str(name) for name in dataset.concept_ids]
     if dataset.concept_names is not None and len(set(dataset.concept_names)) == len(names):
         names = [str(name) for name in dataset.concept_names]
-    paths = _paths(dataset)
+    paths = dataset.ancestors()
     routes = [
         pykt.ROUTE_SEPARATOR.join((*path, name)) for path, name in zip(paths, names, strict=True)
     ]
@@ -160,14 +164,6 @@ def _write_metadata(dataset: Dataset, folder: Path) -> None:
         for exercise, members in concepts.items()
     }
     _write_json(folder / pykt.QUESTIONS, questions)
-
-
-def _paths(dataset: Dataset) -> list[tuple[str, ...]]:
-    if dataset.concept_paths is not None:
-        return list(dataset.concept_paths)
-    if dataset.parents is None:
-        return [()] * dataset.num_concepts
-    return [("all concepts", f"group {parent}") for parent in dataset.parents]
 
 
 def _concept_cell(concepts: list[str]) -> str:

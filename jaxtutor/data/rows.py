@@ -15,7 +15,7 @@ from jaxtutor.data.source import Source
 from jaxtutor.data.times import TimeColumn
 from jaxtutor.errors import UserError
 
-_ID_ROLES = ("student", "exercise", "concept", "concept_name", "answer_id", "fold", "format")
+_ID_ROLES = ("student", "exercise", "concept", "concept_name", "answer_id", "format")
 _OUTSIDE_SAMPLE = "rows dropped: student outside the sample"
 
 
@@ -34,8 +34,8 @@ class Batch(NamedTuple):
 class Rows:
     """A log's `N` rows in file order. Each column is absent if the log has no value for it."""
 
-    ids: dict[str, Coded]  # student, exercise, concept, concept_name, answer_id, fold
-    numbers: dict[str, np.ndarray]  # correct (int8, -1 if blank), time, order, repeat, ...
+    ids: dict[str, Coded]  # student, exercise, concept, concept_name, answer_id, format
+    numbers: dict[str, np.ndarray]  # correct (int8, -1 if blank), time, order, fold, ...
     notes: dict[str, int]
 
     def __len__(self) -> int:
@@ -92,8 +92,8 @@ def collect(batches: Iterable[Batch], source: Source, origin: str) -> Rows:
                 blank_probability = batch.locate(blank[0])
         for role, values in parsed.items():
             parts.setdefault(role, []).append(values)
-    if not total:
-        raise UserError(f"{origin} has no rows of answers.")
+    if not total or not any((part >= 0).any() for part in parts["correct"]):
+        raise UserError(f"{origin} has no rows with an answer.")
 
     for role in list(parts):
         values = np.concatenate(parts.pop(role))

@@ -28,7 +28,7 @@ _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 _NUMERIC_DATE = re.compile(r"(?:[^\W\d]+,? )?(\d+)\s*[-/.年 ]\s*(\d+)\s*[-/.月 ]\s*(\d+)[.日]?")
 _ORDERS = ("dmy", "mdy", "ymd")
 _UNREADABLE = (
-    "is not a time. Write it like 2024-01-31 14:05:00, or keep the file's order with "
+    "is not a date. Write it like 2024-01-31 14:05:00, or keep the file's order with "
     "--columns=time="
 )
 
@@ -39,7 +39,7 @@ class TimeColumn:
     def __init__(self, source: Source) -> None:
         self._unit = source.time_unit
         self._orders = tuple(order for order in _ORDERS if source.date_order in ("auto", order))
-        self._kinds: dict[str, str] = {}  # "number", "date" or "clock", to an example
+        self._kinds: dict[str, str] = {}  # "number" or "date", to an example
         self._size = 0
         # A date such as 01/02/2024 waits here, with its seconds in each order, for the rest.
         self._open: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
@@ -50,10 +50,9 @@ class TimeColumn:
         values = self._parse(cells)
         self._size += len(values)
         if len(self._kinds) > 1:
-            (kind, example), (other_kind, other) = list(self._kinds.items())[:2]
             raise UserError(
-                f"Times must be of one kind, but {example} is a {kind} and {other} is a "
-                f"{other_kind}."
+                f"{self._kinds['number']} is a number, but {self._kinds['date']} is not. Write "
+                "every time as a number, or every time as a date."
             )
         return values
 
@@ -108,6 +107,7 @@ class TimeColumn:
         if not len(written):
             return values[index]
         dates = Cells(text.take(written), lambda row: cells.locate(written[row]))
+        self._kinds.setdefault("date", dates.describe(0))
         values[written], day_text = _split_clock(dates)
         days, day_index = Cells(day_text, dates.locate).distinct()
         seconds = self._read_days(days, lambda day: dates.describe((day_index == day).argmax()))
@@ -121,11 +121,6 @@ class TimeColumn:
         """`[D, 3]` seconds at the start of each day in each order. Rules out unfit orders."""
         seconds = np.zeros((len(days.text), len(_ORDERS)))
         for day, text in enumerate(days.text.to_pylist()):
-            kind = "date" if text else "time of day"
-            if kind not in self._kinds:
-                self._kinds[kind] = describe(day)
-            if not text:
-                continue
             readings = _readings(text)
             if not readings:
                 raise UserError(f"{describe(day)} {_UNREADABLE}")
@@ -150,7 +145,7 @@ class TimeColumn:
 def _guess_unit(values: np.ndarray) -> str:
     """The unit that makes the times recent, else seconds. No unit changes the answers' order."""
     low, high = np.nanmin(values), np.nanmax(values)
-    if low > 32_874 and high < 54_789 and np.nansum(values % 1):  # 1990 to 2050
+    if low > 36_526 and high < 54_789:  # 2000 to 2050
         return "days"
     return next((unit for unit in ("ns", "us", "ms") if high > 1e8 * _PER_SECOND[unit]), "s")
 
@@ -200,7 +195,7 @@ def _readings(text: str) -> dict[str, float]:
                 continue
             readings[order] = (date - epoch).total_seconds()
         return readings
-    if ":" in text:
+    if not text or ":" in text:
         return {}
     try:
         # Two defaults expose a date that lacks its day, month or year.

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from jaxtutor.data.assemble import Log
+from jaxtutor.data.opening import open_table
 from jaxtutor.data.readers.publishers import records
 from jaxtutor.data.rows import Batch, collect, draw_lots
 from jaxtutor.data.source import Source
 from jaxtutor.data.structure import Structure
-from jaxtutor.data.tables import open_table, progress
+from jaxtutor.data.table import progress
 
 QUESTIONS = "questions.csv"
 HEADERS = ("timestamp", "solving_id", "question_id", "user_answer", "elapsed_time")

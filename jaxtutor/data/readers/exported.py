@@ -3,16 +3,17 @@
 import re
 
 import numpy as np
+import pyarrow as pa
 
 from jaxtutor.data.assemble import Log
-from jaxtutor.data.cells import Coded
+from jaxtutor.data.cells import Coded, Vocabulary
 from jaxtutor.data.readers.layout import Beside, Layout
 from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
 
 ANSWERS = "answers.csv"
 REAL, SYNTHETIC = "jaxtutor 1", "jaxtutor 1 synthetic"  # the format column: version and kind
-_FORMULA = r"'*(?:[=@]|[+-](?![\d.]*$))"
+_FORMULA = r"'*(?:[=@\t\r]|[+-](?![\d.]*$))"
 
 
 def shield(text: str) -> str:
@@ -31,11 +32,16 @@ def _finish(log: Log, beside: Beside, source: Source) -> None:
         raise UserError(f"The table's format is {min(unknown)!r}; this version reads {REAL!r}.")
     log.synthetic = SYNTHETIC in formats
     for role, (codes, values) in ids.items():
-        ids[role] = Coded(codes, np.array([unshield(value) for value in values], object))
+        vocabulary = Vocabulary()  # The apostrophes changed the ids' order.
+        rank, names = vocabulary.finish(
+            vocabulary.encode(pa.array(map(unshield, values), pa.string()))
+        )
+        ids[role] = Coded(np.append(rank, np.int32(-1))[codes], names)
 
 
 LAYOUT = Layout(
     {"student": "student", "concept": "concepts", "correct": "correct", "format": "table_format"},
     optional={role: role for role in ("exercise", "time", "action_prob", "fold")},
+    time_unit="s",
     finish=_finish,
 )

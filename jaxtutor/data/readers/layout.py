@@ -11,7 +11,7 @@ from jaxtutor.data import limits
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.rows import Batch, collect, too_many_rows
 from jaxtutor.data.source import Source
-from jaxtutor.data.tables import Table, key
+from jaxtutor.data.table import Table, key
 
 Beside = Mapping[str, Path]  # a layout's other files that were found, by file name
 Positions = dict[str, list[int]]  # each role's columns in a table
@@ -24,6 +24,7 @@ class Layout:
     optional: dict[str, str] = dataclasses.field(default_factory=dict)  # as `columns`
     separator: str = "none"
     merge: str = "never"
+    time_unit: str = "auto"
     width: int | None = None  # the number of columns, where the headers alone are too common
     needs: tuple[str, ...] = ()  # the publisher's other files
     extras: tuple[str, ...] = ()  # as `needs`, but the log can be read without them
@@ -50,7 +51,11 @@ class Layout:
         origin = parts[0][0].origin
         if (parts[0][0].num_rows or 0) > limits.MAX_ROWS and not source.sample_students:
             raise too_many_rows(origin)
-        rows = collect((batch for part in parts for batch in _batches(*part)), source, origin)
+        rows = collect(
+            (batch for part in parts for batch in _batches(*part)),
+            source.timed_in(self.time_unit),
+            origin,
+        )
         log = Log(rows, separator=self.separator, merge=self.merge)
         table, positions = parts[0]
         log.columns = {
@@ -77,5 +82,7 @@ def _batches(table: Table, positions: Positions) -> Iterator[Batch]:
 
 def _joined(role: str, parts: list[pa.Array]) -> pa.Array:
     """A date and its time of day, or the parts of an id, as one cell."""
+    if len(parts) == 1:
+        return parts[0]
     glue = " " if role == "time" else "----"
-    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, glue)
+    return pc.binary_join_element_wise(*map(pc.utf8_trim_whitespace, parts), glue)

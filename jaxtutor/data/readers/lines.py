@@ -15,7 +15,7 @@ from jaxtutor.data.cells import Coded, mask
 from jaxtutor.data.dataset import ALWAYS_TEST
 from jaxtutor.data.rows import Batch, Rows, collect
 from jaxtutor.data.source import Source
-from jaxtutor.data.text import read_text
+from jaxtutor.data.text import SAMPLE_BYTES, read_text
 from jaxtutor.errors import UserError
 
 # The lines that follow each student's header line.
@@ -24,7 +24,6 @@ _FORMATS: tuple[tuple[str | None, ...], ...] = (
     ("concept", "correct"),
     ("exercise", "concept", "correct", "time", None),
 )
-SAMPLE_BYTES = 1 << 20
 ID_MAPS = {"exercise": "problems.json", "concept": "skill.json"}
 _HEADER = re.compile(r"\[?[^,]*(,[^,]+)?")
 _ANSWERS = re.compile(r"\[? *[01](\.0)?( *, *[01](\.0)?)*\]?")
@@ -44,7 +43,7 @@ def find_format(text: str) -> tuple[str | None, ...] | None:
         )
         return fitting / max(len(records), 1)
 
-    best = max(_FORMATS, key=fit)
+    best = max(_FORMATS, key=lambda roles: (fit(roles), len(lines) % (len(roles) + 1) == 0))
     return best if fit(best) > 0.5 or (lines and lines[0].isdigit() and fit(best) > 0) else None
 
 
@@ -56,7 +55,7 @@ def read(files: list[Path], id_maps: dict[str, Path], source: Source, origin: st
         for path, text in texts.items()
         for batch in _batches(path, text, _fold(path, files), len(files) > 1)
     )
-    rows = collect(batches, source, origin)
+    rows = collect(batches, source.timed_in("ms"), origin)
     restore_ids(rows, {role: read_json(path) for role, path in id_maps.items()})
     return Log(rows, separator="none" if "concept" in id_maps else "_")
 
@@ -109,9 +108,10 @@ def _lines(text: str) -> list[tuple[int, str]]:
 
 
 def _fold(path: Path, files: list[Path]) -> str:
+    """Beside a lone test file the others all get fold 0, and are then dealt into five."""
     if all(re.search(r"test[1-5]\.", file.name) for file in files):
         return str(int(re.findall(r"test([1-5])\.", path.name)[-1]) - 1)
-    return str(ALWAYS_TEST) if "test" in path.name else "train"
+    return str(ALWAYS_TEST) if "test" in path.name else "0"
 
 
 def _batches(path: Path, text: str, fold: str, among_others: bool) -> Iterator[Batch]:

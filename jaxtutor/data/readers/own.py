@@ -9,7 +9,7 @@ import numpy as np
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.readers.layout import Beside, Layout, Positions
 from jaxtutor.data.source import Source
-from jaxtutor.data.tables import Table, names
+from jaxtutor.data.table import Table, names
 from jaxtutor.errors import UserError
 
 
@@ -17,7 +17,7 @@ def _ids(words: str, *suffixes: str) -> list[str]:
     return [word + suffix for word in words.split() for suffix in ("id", "ids", "", *suffixes)]
 
 
-# Each role's usual headers, as `tables.key` writes them. The first that a table has is taken.
+# Each role's usual headers, as `table.key` writes them. The first that a table has is taken.
 HEADERS = {
     "student": _ids("student user learner anonstudent pupil participant", "number", "no", "name")
     + names("uid uuid sid 学生 学生id 学号 用户 用户id 學生 學號"),
@@ -32,7 +32,9 @@ HEADERS = {
     ),
     "time": names(
         "timestamp timestamps datetime starttime answeredat submittedat createdat dateanswered "
-        "timedone timestampms unixtime ts time date endtime 时间 答题时间 時間 日期"
+        "timedone timestampms timestamputc unixtime ts eventtime logtime submittime submissiontime "
+        "startedat attemptedat completedat answerdate attemptdate submitted created date time "
+        "endtime datum zeit fecha 时间 答题时间 提交时间 時間 日期"
     ),
     "order": names("orderid order sequencenumber"),
     "answer_id": names("interactionid orderid logid eventid"),
@@ -44,23 +46,30 @@ ALL_HEADERS = [name for usual in HEADERS.values() for name in usual]
 
 def layout(table: Table, chosen: dict[str, str]) -> Layout:
     """The rules for a table that no publisher wrote."""
-    vague = "time" not in chosen and table.first_of(HEADERS["time"]) == table.first_of(["time"])
-    finish = functools.partial(_refuse_durations, table.origin) if vague else None
+    finish = None if "time" in chosen else functools.partial(_refuse_durations, table.origin)
     return Layout({}, separator="auto", merge="auto", finish=finish)
 
 
 def _refuse_durations(origin: str, log: Log, beside: Beside, source: Source) -> None:
-    """A column called just "time" may be the time taken, and sorting by it would shuffle a log."""
-    time, student = log.rows.numbers.get("time"), log.rows.ids["student"].codes
-    if time is None or np.nanmax(time) > 1e8:
+    """A "time" of small numbers may be the time taken, and sorting by it would shuffle the log."""
+    time, header, ids = log.rows.numbers.get("time"), log.columns.get("time", ""), log.rows.ids
+    if time is None or np.nanmax(time) > 1e8 or re.search("(?i)stamp|^ts$", header):
         return
+    student = ids["student"].codes
     order = np.argsort(student, kind="stable")
     steps = np.diff(time[order])[np.diff(student[order]) == 0]
-    if min((steps < 0).sum(), (steps > 0).sum()) > len(steps) / 4:
+    if min((steps < 0).sum(), (steps > 0).sum()) <= len(steps) / 50:
+        return
+    # A count of steps, once sorted, rises evenly from one answer to the next.
+    order = np.lexsort((time, student))
+    item = (ids.get("exercise") or ids.get("concept") or ids["student"]).codes[order]
+    gaps = np.diff(time[order])
+    gaps = gaps[(np.diff(student[order]) == 0) & ((gaps != 0) | (np.diff(item) != 0))]
+    if not np.median(gaps) > 0 or np.mean(gaps == np.median(gaps)) < 0.8:
         raise UserError(
-            f"{origin}: the column 'time' goes up and down, so it may be the time taken and not "
-            "when an answer was given. Sort by it with --columns=time=time, or keep the file's "
-            "order with --columns=time="
+            f"{origin}: the column {header!r} goes up and down, so it may be the time taken and "
+            f"not when an answer was given. Sort by it with --columns='time={header}', or keep "
+            "the file's order with --columns=time="
         )
 
 
@@ -89,10 +98,9 @@ def positions(table: Table, chosen: dict[str, str], known: Positions) -> Positio
     for role in HEADERS.keys() - chosen.keys():
         if (position := table.first_of(HEADERS[role], taken)) is not None:
             found[role] = [position]
-    if "time" not in chosen and {"date", "time"} <= set(table.keys):
-        date, clock = table.require("date"), table.require("time")
-        if found.get("time") == [clock] and date not in taken:
-            found["time"] = [date, clock]
+    date, clock = (table.first_of([name], taken) for name in ("date", "time"))
+    if date is not None and clock is not None and "time" not in chosen and found["time"] == [date]:
+        found["time"] = [date, clock]
     if found.get("concept_name") == found.get("concept"):
         found.pop("concept_name", None)
     lacking = [role for role in ("student", "correct") if role not in found]

@@ -8,10 +8,10 @@ import pandas as pd
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.cells import Cells, Coded, parse_numbers
 from jaxtutor.data.concepts import split_lists
+from jaxtutor.data.opening import open_table
 from jaxtutor.data.readers.layout import Beside, Layout
 from jaxtutor.data.source import Source
 from jaxtutor.data.structure import ancestors
-from jaxtutor.data.tables import open_table
 from jaxtutor.data.times import TimeColumn
 from jaxtutor.errors import UserError
 

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.cells import Coded, mask
+from jaxtutor.data.opening import open_table
 from jaxtutor.data.readers.layout import Beside
 from jaxtutor.data.readers.lines import explode, read_json, restore_ids
 from jaxtutor.data.rows import Batch, collect
 from jaxtutor.data.source import Source
 from jaxtutor.data.structure import Structure, ancestors
-from jaxtutor.data.tables import Table, open_table
+from jaxtutor.data.table import Table
 from jaxtutor.errors import UserError
 
 # Training and test files, best first. Whole sequences beat pieces, whose short tails are gone.
@@ -27,6 +28,7 @@ FILE_PAIRS = (
     ("train_valid_sequences_quelevel.csv", "test_sequences_quelevel.csv"),
     ("train_valid_sequences.csv", "test_sequences.csv"),
 )
+LEVELS = ("kc_level", "question_level")  # XES3G5M's folders
 ID_MAP, QUESTIONS, NODE_NAMES = "keyid2idx.json", "questions.json", "kc_routes_map.json"
 SYNTHETIC_MARK = "synthetic.json"
 EXTRAS = (ID_MAP, QUESTIONS, NODE_NAMES, SYNTHETIC_MARK)
@@ -55,7 +57,7 @@ def read(files: list[Path], beside: Beside, source: Source, origin: str) -> Log:
         if role == "scored" or all(t.find(header) is not None for t in tables)
     }
     marked = "answer_id" in lists or "repeat" in lists
-    rows = collect(_batches(tables, lists), source, origin)
+    rows = collect(_batches(tables, lists), source.timed_in("ms"), origin)
     if "repeat" in lists:
         starts = ~rows.numbers.pop("repeat")
         rows.ids.setdefault("answer_id", Coded(np.cumsum(starts, dtype=np.int32), np.zeros(0)))
@@ -68,6 +70,10 @@ def read(files: list[Path], beside: Beside, source: Source, origin: str) -> Log:
         structure.concept_names = read_json(beside[NODE_NAMES])
     if QUESTIONS in beside:
         _describe(structure, beside[QUESTIONS])
+    if files[0].parent.name in LEVELS and not structure.paths:
+        rows.note(
+            f"files not found or without routes, so no hierarchy: {QUESTIONS}, {NODE_NAMES}", 1
+        )
     return Log(rows, structure, "_", "ids" if marked else "auto", SYNTHETIC_MARK in beside)
 
 

@@ -1,111 +1,179 @@
 """The user's optional tables: a Q-matrix, prerequisites, a hierarchy and concept text."""
 
-from collections.abc import Collection, Sequence
+import collections
+import dataclasses
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+
 from jaxtutor.data.assemble import Log
+from jaxtutor.data.cells import loose, to_numbers
 from jaxtutor.data.concepts import split_lists
+from jaxtutor.data.opening import open_table
 from jaxtutor.data.readers.exported import unshield
 from jaxtutor.data.readers.own import HEADERS
 from jaxtutor.data.source import Source
 from jaxtutor.data.structure import ancestors
-from jaxtutor.data.tables import Table, names, open_table
+from jaxtutor.data.table import Table, names
 from jaxtutor.errors import UserError
 
 OPTIONS = ("q_matrix", "prerequisites", "hierarchy", "concept_text")
+_EXERCISE = ["exercise", *HEADERS["exercise"], "id"]
 _CONCEPT = ["concept", *HEADERS["concept"], "id"]
 _EARLIER = names("prerequisite prerequisites prerequisiteid prereq requires from source earlier")
 _LATER = _CONCEPT + names("to target later dependent name")
 _CHILD = _CONCEPT + names("child childid name")
 _PARENT = names("parent parentid parentconcept parentname group category unit chapter topic")
 _TEXT = names("text description name title label") + HEADERS["concept_name"]
+_MARKS = {"true": "1", "x": "1", "false": "0", "": "0"}
+
+
+class _Ids:
+    """The log's ids, as another file may have typed them."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self.exact = set(ids)
+        self._alike = collections.defaultdict(list)
+        for name in sorted(self.exact):
+            self._alike[loose(name)].append(name)
+
+    def __contains__(self, name: str) -> bool:
+        return self[name] in self.exact
+
+    def __getitem__(self, name: str) -> str:
+        """The one id that `name` can mean, else `name` itself."""
+        if name in self.exact:
+            return name
+        alike = self._alike.get(loose(unshield(name)), [])
+        return alike[0] if len(alike) == 1 else unshield(name)
 
 
 def apply(log: Log, source: Source, origin: str) -> None:
     """Puts what the files say in place of what the log or its publisher did."""
     structure, ids = log.structure, log.rows.ids
     if source.q_matrix:
-        exercises = set(ids["exercise"].values) if "exercise" in ids else set()
-        structure.q_matrix = _q_matrix(source.q_matrix, source, exercises)
+        if "exercise" not in ids:
+            raise UserError(f"{origin} has no exercises, so --q_matrix cannot apply to it.")
+        structure.q_matrix = _q_matrix(source.q_matrix, source, _Ids(ids["exercise"].values))
     if not (source.prerequisites or source.hierarchy or source.concept_text):
         return
-    concepts = {name for members in log.members(origin) for name in members}
+    concepts = _Ids(name for members in log.members(origin) for name in members)
     if path := source.prerequisites:
         pairs = _pairs(_open(path, source, _EARLIER + _LATER), _EARLIER, _LATER, concepts)
-        lists = [[cell] if cell in concepts else _listed(cell, concepts) for cell, _ in pairs]
         structure.prerequisites = [
-            (earlier, later)
-            for (_, later), listed in zip(pairs, lists, strict=True)
-            for earlier in listed
+            (earlier, concepts[later])
+            for cell, later in pairs
+            for earlier in _listed(cell, concepts)
             if earlier and later
         ]
     if path := source.hierarchy:
-        parent_of: dict[str, str] = {}
-        for child, parent in _pairs(
-            _open(path, source, _CHILD + _PARENT), _CHILD, _PARENT, concepts
-        ):
-            if parent and parent_of.setdefault(child, parent) != parent:
-                raise UserError(
-                    f"{path}: {child!r} has two parents, {parent_of[child]!r} and {parent!r}."
-                )
-        parent_of = {c: p for c, p in parent_of.items() if p not in (c, "NULL", "null", "NA")}
-        structure.paths = {concept: ancestors(parent_of, concept) for concept in concepts}
+        structure.paths = _hierarchy(_open(path, source, _CHILD + _PARENT), concepts)
     if path := source.concept_text:
-        table = _open(path, source, _CONCEPT + _TEXT)
-        structure.concept_names |= dict(_pairs(table, _CONCEPT, _TEXT, concepts))
+        concept = [name for name in _CONCEPT if name not in _TEXT]
+        pairs = _pairs(_open(path, source, concept + _TEXT), concept, _TEXT, concepts)
+        structure.concept_names |= {concepts[name]: unshield(text) for name, text in pairs}
 
 
 def _open(path: str, source: Source, headers: Collection[str]) -> Table:
-    return open_table(Path(path).expanduser(), source, headers)
+    return open_table(Path(path).expanduser(), dataclasses.replace(source, sheet=None), headers)
 
 
-def _listed(cell: str, concepts: set[str]) -> list[str]:
-    """A cell of several prerequisites, split wherever that yields known concepts."""
+def _listed(cell: str, concepts: _Ids) -> list[str]:
+    """A cell of prerequisites, split wherever that yields the most known concepts."""
+    if cell in concepts:
+        return [concepts[cell]]
     splits = (split_lists([cell], separator, "")[0] for separator in ("none", ";", "|", ","))
-    return max(splits, key=lambda split: len(concepts.intersection(split)))
+    best = max(splits, key=lambda split: sum(name in concepts for name in split))
+    return [concepts[name] for name in best]
 
 
 def _pairs(
-    table: Table, first: Sequence[str], second: Sequence[str], known: set[str]
-) -> list[tuple[str, str]]:
+    table: Table, first: Sequence[str], second: Sequence[str], known: _Ids
+) -> list[tuple[str, ...]]:
     """Two columns, found by name. A table of just two may have no header, and is read in order."""
     left = table.first_of(first)
     right = table.first_of(second, [left])
     if left is not None and right is not None:
         rows = table.records(left, right)
-    elif len(table.header) == 2 and known.intersection(table.header):
+    elif len(table.header) == 2 and any(name in known for name in table.header):
         rows = [tuple(table.header), *table.records(0, 1)]
     else:
         raise table.missing(f"the columns {first[0]} and {second[0]} were not both found")
-    rows = [tuple(cell if cell in known else unshield(cell) for cell in row) for row in rows]
-    if rows and not any(known.intersection(row) for row in rows):
+    _require_match(table, [name for row in rows for name in row if name], known)
+    return rows
+
+
+def _require_match(table: Table, cells: list[str], known: _Ids) -> None:
+    if not cells:
+        raise UserError(f"{table.origin} has no rows.")
+    if not any(name in known for name in cells):
         raise UserError(
-            f"{table.origin}: no row names an id of the log. It has {rows[0][0]!r}, and the log "
-            f"has {min(known, default='none')!r}."
+            f"{table.origin}: no row names an id of the log. It has {cells[0]!r}, and the log has "
+            f"{min(known.exact, default='none')!r}."
         )
-    return [(a, b) for a, b in rows]
 
 
-def _q_matrix(path: str, source: Source, exercises: set[str]) -> dict[str, list[str]]:
+def _hierarchy(table: Table, concepts: _Ids) -> dict[str, tuple[str, ...]]:
+    spellings: dict[str, str] = {}
+
+    def node(name: str) -> str:
+        if name in concepts:
+            return concepts[name]
+        return spellings.setdefault(loose(name), unshield(name))
+
+    parent_of: dict[str, str] = {}
+    for cells in _pairs(table, _CHILD, _PARENT, concepts):
+        child, parent = map(node, cells)
+        if parent not in concepts and loose(parent) in ("", "na", "null", "none"):
+            continue
+        if parent_of.setdefault(child, parent) != parent:
+            raise UserError(
+                f"{table.origin}: {child!r} has two parents, {parent_of[child]!r} and {parent!r}."
+            )
+    # A group may bear the name of one of its own concepts.
+    return {
+        concept: (*ancestors(parent_of, parent), parent)
+        for concept, parent in parent_of.items()
+        if concept in concepts.exact
+    }
+
+
+def _q_matrix(path: str, source: Source, exercises: _Ids) -> dict[str, list[str]]:
     """A row per exercise and concept, a list in a cell, or a 0/1 column per concept."""
-    exercise = ["exercise", *HEADERS["exercise"], "id"]
-    table = _open(path, source, exercise + _CONCEPT)
+    table = _open(path, source, _EXERCISE + _CONCEPT)
     q_matrix: dict[str, list[str]] = {}
     if table.first_of(HEADERS["concept"]) is not None or len(table.header) == 2:
-        pairs = _pairs(table, exercise, _CONCEPT, exercises)
+        pairs = _pairs(table, _EXERCISE, _CONCEPT, exercises)
         lists = split_lists([cell for _, cell in pairs], source.concept_separator, path)
         for (name, _), concepts in zip(pairs, lists, strict=True):
-            q_matrix.setdefault(name, []).extend(concepts)
-        return q_matrix
-    first = table.first_of(exercise) or 0
+            q_matrix.setdefault(exercises[name], []).extend(concepts)
+    else:
+        q_matrix = _marked_columns(table, exercises)
+    if not any(q_matrix.get(name) for name in exercises.exact):
+        raise table.missing("no exercise of the log has a concept here")
+    return q_matrix
+
+
+def _marked_columns(table: Table, exercises: _Ids) -> dict[str, list[str]]:
+    first = table.first_of(_EXERCISE) or 0
     others = [position for position, name in enumerate(table.header) if name and position != first]
-    for name, *marks in table.records(first, *others):
-        for position, mark in zip(others, marks, strict=True):
-            if mark.lower() in ("1", "1.0", "1,0", "true", "x"):
-                q_matrix.setdefault(name, []).append(table.header[position])
-            elif mark.lower() not in ("", "0", "0.0", "0,0", "false"):
-                raise table.missing(
-                    f"no concept column, and {mark!r} for exercise {name!r} is not the 0 or 1 of "
-                    "a table with a column per concept"
-                )
+    rows = table.records(first, *others)
+    _require_match(table, [row[0] for row in rows], exercises)
+    ids, *columns = zip(*(row for row in rows if row[0] in exercises), strict=True)
+    q_matrix: dict[str, list[str]] = {}
+    for position, cells in zip(others, columns, strict=True):
+        marks = to_numbers(pa.array([_MARKS.get(cell.lower(), cell) for cell in cells]))
+        bad = (marks != 0) & (marks != 1)
+        if np.isnan(marks[np.array(cells) != ""]).all():  # a column of remarks
+            continue
+        if bad.any():
+            raise UserError(
+                f"{table.origin}: exercise {ids[bad.argmax()]!r} has {cells[bad.argmax()]!r} under "
+                f"{table.header[position]!r}. A column per concept must hold 0 or 1; a column of "
+                "concept ids must be headed concept."
+            )
+        for row in np.flatnonzero(marks):
+            q_matrix.setdefault(exercises[ids[row]], []).append(table.header[position])
     return q_matrix

@@ -1,0 +1,25 @@
+"""Reads, checks and describes a log, and can export it.
+
+python -m experiments.data --dataset=my_log.csv
+python -m experiments.data --dataset=xes3g5m_sim --export=xes3g5m
+"""
+
+from jaxtutor import flags
+
+
+def main() -> None:
+    from jaxtutor.studies import data  # after the flags, so that --help is quick
+
+    config = flags.config(data.Config, export=flags.FLAGS.export)
+    print(data.summary(data.run(config, flags.out("data", config))))
+
+
+if __name__ == "__main__":
+    flags.define_shared()
+    flags.define(
+        "export",
+        "",
+        "Also write each data set to <out>/export/<name>/, as a plain `table` or, if generated, "
+        "in the layout of `xes3g5m`.",
+    )
+    flags.run(main)

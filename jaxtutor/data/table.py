@@ -1,0 +1,112 @@
+"""A table of any kind, seen as a header and batches of text cells."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+import tqdm
+
+from jaxtutor.errors import UserError
+
+TOP_ROWS = 50  # searched for the header
+
+Columns = dict[int, pa.Array]
+Locate = Callable[[int], str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    origin: str
+    header: list[str]
+    header_row: int  # from 1
+    batches: Callable[[Sequence[int]], Iterator[tuple[Columns, Locate]]]  # for column positions
+    num_rows: int | None = None  # where known before reading
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        return [key(name) for name in self.header]
+
+    def find(self, name: str, exact: bool = True) -> int | None:
+        """The position of the column `name`, however it is cased, spaced or punctuated.
+
+        With `exact`, a header written just so wins over others that are alike.
+        """
+        found = [i for i, header in enumerate(self.header) if exact and header == name]
+        found = found or [i for i, header in enumerate(self.keys) if header == key(name)]
+        if len(found) > 1:
+            raise UserError(
+                f"{self.origin}, row {self.header_row}: {len(found)} columns are named {name!r}. "
+                "Rename all but one."
+            )
+        return found[0] if found else None
+
+    def first_of(self, keys: Sequence[str], taken: Collection[int | None] = ()) -> int | None:
+        """The position of the first of `keys` that heads a column not yet `taken`."""
+        free = [name for position, name in enumerate(self.header) if position not in taken]
+        # A remark in brackets, such as a unit, may follow the name.
+        header_of = {key(re.sub(r"[(\[].*", "", name)): name for name in free}
+        header_of |= {key(name): name for name in free}
+        name = next((header_of[wanted] for wanted in keys if wanted in header_of), None)
+        return None if name is None else self.find(name, exact=False)
+
+    def require(self, name: str) -> int:
+        if (position := self.find(name)) is None:
+            raise self.missing(f"no column {name!r}")
+        return position
+
+    def missing(self, problem: str, remedy: str = "") -> UserError:
+        shown = ", ".join(name[:40] for name in self.header[:20] if name)
+        more = ", ..." if len(self.header) > 20 else ""
+        return UserError(
+            f"{self.origin}, row {self.header_row}: {problem}. The headers are: {shown}{more}. "
+            f"{remedy}".rstrip()
+        )
+
+    def records(self, *columns: str | int) -> list[tuple[str, ...]]:
+        """Every row of a small table, as the trimmed cells of `columns`."""
+        positions = [c if isinstance(c, int) else self.require(c) for c in columns]
+        records: list[tuple[str, ...]] = []
+        for cells, _ in self.batches(positions):
+            lists = [pc.utf8_trim_whitespace(cells[p]).to_pylist() for p in positions]
+            records.extend(row for row in zip(*lists, strict=True) if any(row))
+        return records
+
+
+def key(header: str) -> str:
+    """A header without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", header.casefold())
+
+
+def names(text: str) -> list[str]:
+    """The headers that `text` lists, with spaces between them."""
+    return [key(header) for header in text.split()]
+
+
+def progress(description: str, total: int | None, unit: str) -> tqdm.tqdm:
+    """A bar that appears only if the work takes a while."""
+    return tqdm.tqdm(
+        desc=description,
+        total=total,
+        unit=unit,
+        unit_scale=True,
+        delay=2,
+        mininterval=1,
+        leave=False,
+    )
+
+
+def best_header(rows: Sequence[Sequence[str]], keys: set[str]) -> tuple[int, int]:
+    """How many `keys` the likeliest header holds, and its index in `rows`."""
+    scores = [len(keys & {key(cell) for cell in row if len(cell) < 200}) for row in rows]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    # One match may be a word in a title. Then the header is the first row of the usual width.
+    usual = max(filled, key=lambda count: count and filled.count(count))
+    if max(scores) < 2:
+        index = next(i for i, count in enumerate(filled) if count >= usual)
+        return scores[index], index
+    return max(scores), scores.index(max(scores))
