@@ -28,6 +28,12 @@ def define(name: str, default: str | int | bool | None, help_text: str) -> None:
     kinds.get(type(default), flags.DEFINE_string)(name, default, help_text, **_MAIN)
 
 
+def define_output() -> None:
+    """Adds `--out` and `--set`."""
+    define("out", None, "The result folder. Default: under runs/.")
+    flags.DEFINE_multi_string("set", [], "Any setting, as name=value. Repeatable.", **_MAIN)  # type: ignore[call-overload]
+
+
 def define_shared() -> None:
     """Adds the flags that every study takes."""
     define("dataset", "demo", "Names or paths of logs, separated by commas.")
@@ -36,8 +42,7 @@ def define_shared() -> None:
     define("seeds", 1, "How many training seeds to run.")
     define("preset", "standard", f"Sizes: {', '.join(PRESETS)}.")
     define("protocol", "default", f"Definitions: {', '.join(PROTOCOLS)}.")
-    define("out", None, "The result folder. Default: under runs/.")
-    flags.DEFINE_multi_string("set", [], "Any setting, as name=value. Repeatable.", **_MAIN)  # type: ignore[call-overload]
+    define_output()
     for field in dataclasses.fields(Source):
         define(field.name, field.default, field.metadata["help"])  # type: ignore[arg-type]
 
@@ -77,6 +82,8 @@ def run(main: Callable[[], None]) -> NoReturn:
     """Parses the flags and calls `main`. A user's mistake exits in a few lines."""
 
     def guarded(arguments: list[str]) -> None:
+        if not FLAGS["verbosity"].present:
+            logging.set_verbosity(logging.WARNING)  # Orbax narrates every save
         try:
             if arguments[1:]:
                 raise UserError(
@@ -102,5 +109,4 @@ def run(main: Callable[[], None]) -> NoReturn:
         except flags.Error as error:
             sys.exit(f"Error: {error}")
 
-    FLAGS.set_default("verbosity", logging.WARNING)  # Orbax narrates every save
     app.run(guarded, flags_parser=parse)

@@ -8,6 +8,11 @@ import jax
 MAX_CPU_DEVICES = 8  # each holds a copy of the data
 
 
+def usable_cores() -> int:
+    """The cores that this process may use, which a scheduler can make fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def use_all_cores() -> None:
     """Gives each CPU core its own JAX device, so that sweeps run one fit on each.
 
@@ -15,8 +20,7 @@ def use_all_cores() -> None:
     JAX computation. A count set through `JAX_NUM_CPU_DEVICES` is kept.
     """
     if jax.config.jax_num_cpu_devices < 1:  # type: ignore[attr-defined]
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        jax.config.update("jax_num_cpu_devices", min(cores or 1, MAX_CPU_DEVICES))
+        jax.config.update("jax_num_cpu_devices", min(usable_cores(), MAX_CPU_DEVICES))
 
 
 def keep_compiled_programs(folder: Path) -> None:

@@ -87,7 +87,7 @@ def fit_many(
     data: PyTree,
     num_steps: int,
     *,
-    stage: str,
+    stage: str | None,
     names: Sequence[str],
     varying: Mapping[str, PyTree] | None = None,
 ) -> tuple[TrainState, Metrics]:
@@ -114,7 +114,7 @@ def fit_many(
                 history[name][active, step] = values
             for run in active[~np.isfinite(metrics["loss"])]:
                 raise FitError(
-                    f"{stage}: the loss of {names[run]} is not finite at epoch {step + 1}. "
+                    f"{stage or 'Training'}: the loss of {names[run]} is not finite at epoch {step + 1}. "
                     "Lower this stage's learning rate with --set."
                 )
             bar.update()

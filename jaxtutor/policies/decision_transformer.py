@@ -2,7 +2,7 @@
 
 Each step adds three tokens (the previous action, the return-to-go, the state), and the action is
 read from the state's. The context is the whole episode, so cached and uncached logits agree.
-Returns are standardised step by step, and clipped to the range seen in training.
+Returns are standardised step by step.
 """
 
 from collections.abc import Sequence
@@ -46,10 +46,9 @@ class Scale(struct.PyTreeNode):
     return_high: Array
 
     def apply(self, features: Array, returns: Array, steps: Array) -> tuple[Array, Array]:
-        by_step = self.return_mean, self.return_spread, self.return_low, self.return_high
-        mean, spread, low, high = jnp.stack(by_step)[:, steps]
+        mean, spread = jnp.stack([self.return_mean, self.return_spread])[:, steps]
         features = (features - self.feature_mean) / self.feature_spread
-        return features, (jnp.clip(returns, low, high) - mean) / spread
+        return features, (returns - mean) / spread
 
 
 class Demonstrations(struct.PyTreeNode):
@@ -176,7 +175,7 @@ class DecisionTransformer(struct.PyTreeNode):
     batch: int = size(16)
     epochs: int = size(8)
     optimizer: AdamW = AdamW(learning_rate=3e-3, weight_decay=0.01)
-    percentile: float = rate(95.0, high=100.0)  # of training returns, requested in use
+    percentile: float = rate(100.0, high=100.0)  # of training returns, requested in use
     temperature: float = rate(0.0)
 
     def fit(self, key: Array, data: Demonstrations) -> tuple[ConditionedPolicy, Metrics]:

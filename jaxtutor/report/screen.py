@@ -120,7 +120,7 @@ def _conditioning_plot(title: str, conditioning: pd.DataFrame) -> Figure:
         share = (mean - low) / max(high - low, 1e-9)
         (line,) = axes.plot(share.requested, share.achieved, marker=".", label=name)
         axes.plot(share.requested, share.achieved_sampling, "--", color=line.get_color(), lw=1)
-    axes.set_xlabel("Requested return (0: 5th percentile in training; 1: 95th)")
+    axes.set_xlabel("Requested return (0: 5th percentile in training; 1: the best)")
     axes.set_ylabel("Achieved, on the same scale")
     figure.legend(loc="outside lower center", ncols=2, fontsize=8)
     return figure

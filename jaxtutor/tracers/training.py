@@ -80,7 +80,7 @@ def train_ensemble(
     data: Answers,
     training: Training = Training(),
     members: int = 5,
-    stage: str = "Tracer",
+    stage: str | None = None,
 ) -> tuple[Ensemble, Metrics]:
     """`train_tracer` vmapped over members, with progress; a member that has stopped costs nothing.
 

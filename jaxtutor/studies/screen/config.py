@@ -50,7 +50,8 @@ class Marks:
     distance: float = bounded(0.1, 0, 1)
     logged_error: float = bounded(0.03, 0)
     drift: float = bounded(0.1, 0)
-    imitation: float = bounded(0.75, 0)
+    imitation: float = bounded(0.5, 0)
+    response: float = bounded(0.5, 0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Config(Tracing):
             "dt.width=128",
             "dt.batch=128",
             "dt.epochs=50",
+            "dt.percentile=95",
             "dt.optimizer.learning_rate=1e-4",
         ),
     }

@@ -20,7 +20,7 @@ from jaxtutor.studies.screen.setting import Purpose, Setting
 from jaxtutor.studies.screen.training import Trained
 
 LOGGED, TEACHER = "logged", "teacher"
-PERCENTILES = (5, 25, 50, 75, 95)  # of training returns, requested to test the conditioning
+PERCENTILES = (5, 25, 50, 75, 95, 100)  # of training returns, requested to test the conditioning
 _CONDITIONING_EPISODES = 256
 
 # For each policy, a dict of arrays for each training seed:

@@ -94,13 +94,17 @@ def transformers(
 
     def row(run: Trained) -> dict[str, Any]:
         arrays = evaluations[run.variant.name][run.seed]
+        ends = [PERCENTILES.index(5), PERCENTILES.index(95)]
+        asked, got = (np.diff(x[ends])[0] for x in (arrays["requested"], arrays["achieved"][1]))
+        response, marks = got / asked if asked else np.nan, setting.config.marks
         comparable = run.variant.reward == BASELINE and high > low
         return {
             "policy": run.variant.name,
             "seed": run.seed,
             "held_out_loss": run.valid_loss,
             "imitation": run.imitation,
-            "converged": run.imitation >= setting.config.marks.imitation,
+            "response": response,
+            "converged": run.imitation >= marks.imitation and response >= marks.response,
             "gap_closed": (arrays["simulator"].mean() - low) / (high - low)
             if comparable
             else np.nan,
