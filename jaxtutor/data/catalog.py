@@ -23,7 +23,9 @@ def _folds(folder: str, parts: list[str], maps: dict[str, str]) -> dict[str, tup
     return {name: (f"{base}/{name}", digest) for name, digest in hashes.items()}
 
 
-_ASSISTMENTS = "ASSISTments, Worcester Polytechnic Institute; for research, with credit"
+_ASSISTMENTS = (
+    "ASSISTments, Worcester Polytechnic Institute; under the terms on the publisher's page"
+)
 _ASSISTMENTS_SITE = "https://sites.google.com/site/assistmentsdata"
 _KDD_CUP = "KDD Cup 2010, Carnegie Learning and DataShop; under DataShop's terms"
 _KDD_CUP_PAGE = "https://pslcdatashop.web.cmu.edu/KDDCup/"

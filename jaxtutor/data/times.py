@@ -1,6 +1,7 @@
 """Times as seconds. The unit and the order of day and month are settled by the whole column."""
 
 import datetime
+import functools
 import itertools
 import re
 from collections.abc import Callable
@@ -152,6 +153,8 @@ def _guess_unit(values: np.ndarray) -> str:
 
 def _iso_seconds(text: pa.Array) -> np.ndarray | None:
     """The fast path for dates: every cell is ISO 8601, and all or none have a zone."""
+    if text[0].as_py().endswith(" UTC"):
+        text = pc.replace_substring(text, " UTC", "Z")
     for zone in (None, "UTC"):
         try:
             text[:1].cast(pa.timestamp("us", zone))  # A failed cast still visits every cell.
@@ -181,6 +184,7 @@ def _split_clock(cells: Cells) -> tuple[np.ndarray, pa.Array]:
     return (hour * 60 + minute - zone) * 60 + second, pc.if_else(parts.is_valid(), day, cells.text)
 
 
+@functools.lru_cache(maxsize=1 << 16)  # Every batch of an unsorted log names the same days.
 def _readings(text: str) -> dict[str, float]:
     """Seconds at the start of the day that `text` names, under each order in which it is valid."""
     epoch = datetime.datetime(1970, 1, 1)

@@ -85,6 +85,8 @@ def open_frame(frame: pd.DataFrame) -> Table:
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
 
     def column(cells: pd.Series) -> pa.Array:
+        if isinstance(cells.dtype, pd.PeriodDtype):
+            cells = cells.dt.to_timestamp()
         try:
             return _as_text(pa.table({"cells": cells})["cells"].combine_chunks())
         except (pa.ArrowException, OverflowError):  # cells of mixed types

@@ -52,6 +52,10 @@ FORMS = {
         lambda r: [[*row[:2], c, *row[3:]] for row in r for c in row[2].split("|")],
         {},
     ),
+    "date_and_duration": (
+        lambda r: [[*r[0][:4], "date", r[0][5], "time"], *([*row, 12] for row in r[1:])],
+        {},
+    ),
     "date_and_time": (
         lambda r: (
             [[*r[0][:4], "Date", "Time", r[0][5]]]

@@ -84,5 +84,10 @@ def _joined(role: str, parts: list[pa.Array]) -> pa.Array:
     """A date and its time of day, or the parts of an id, as one cell."""
     if len(parts) == 1:
         return parts[0]
-    glue = " " if role == "time" else "----"
-    return pc.binary_join_element_wise(*map(pc.utf8_trim_whitespace, parts), glue)
+    parts = [pc.utf8_trim_whitespace(part) for part in parts]
+    if role != "time":
+        return pc.binary_join_element_wise(*parts, "----")
+    date, clock = pc.replace_substring_regex(parts[0], r"[ T]00:00(:00(\.0+)?)?$", ""), parts[1]
+    # Beside a date, a "time" with no colon, or a second time of day, is the time taken.
+    fits = pc.and_not(pc.match_substring(clock, ":"), pc.match_substring(date, ":"))
+    return pc.if_else(fits, pc.binary_join_element_wise(date, clock, " "), date)
