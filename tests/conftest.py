@@ -1,6 +1,21 @@
 from pathlib import Path
 
+import hypothesis
+import jax
+import numpy as np
 import pytest
+
+from jaxtutor import sequences
+from jaxtutor.cohorts import Cohort
+from jaxtutor.episodes import Logged
+from jaxtutor.simulator.world_model import WorldModel
+from jaxtutor.tracers.dkt import DKT
+from jaxtutor.tracers.training import Answers, Training, train_ensemble
+
+# Two devices, as the commands have on two cores, so that every sweep is sharded.
+jax.config.update("jax_num_cpu_devices", 2)
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
+hypothesis.settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -18,3 +33,28 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real logs are not here")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    return Cohort("test", 1500, 180_000, 20, 100, seed=21)
+
+
+@pytest.fixture(scope="session")
+def log(cohort):
+    return cohort.generate()
+
+
+@pytest.fixture(scope="session")
+def world(log):
+    """A small world model, fitted to `log`."""
+    data, training = Answers.of(log, log.split()), Training(epochs=8)
+    ensemble, _ = train_ensemble(jax.random.key(0), DKT(32, 16, 0.1), data, training, members=2)
+    return WorldModel(ensemble, log.parents[:, None] == log.parents)
+
+
+@pytest.fixture(scope="session")
+def held_out(log):
+    """The test students' windows of 50 answers."""
+    windows = sequences.windows(log, log.split().test, 50)
+    return Logged.of(log, windows, np.asarray(log.concept_set))

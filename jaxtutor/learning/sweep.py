@@ -47,7 +47,8 @@ def sweep(
         for begin in range(0, count, block):
             # The last block repeats its last item, so that every block has one shape.
             rows = np.minimum(np.arange(begin, begin + block), count - 1)
-            result = _run_block(fn, tuple(static.items()), take(xs, rows), shared)
+            busy = np.arange(begin, begin + block, chunk_size) < count
+            result = _run_block(fn, tuple(static.items()), take(xs, rows), busy, shared)
             results.append(take(jax.device_get(result), slice(count - begin)))
             bar.update(min(block, count - begin))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *results)
@@ -142,9 +143,14 @@ def _mesh() -> Mesh:
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _run_block(
-    fn: Callable[..., PyTree], static: tuple[tuple[str, Any], ...], xs: PyTree, shared: PyTree
+    fn: Callable[..., PyTree],
+    static: tuple[tuple[str, Any], ...],
+    xs: PyTree,
+    busy: Array,
+    shared: PyTree,
 ) -> PyTree:
-    def on_device(xs: PyTree, shared: PyTree) -> PyTree:
+    @jax.jit  # so that it is traced once, for its shapes and for its work
+    def chunk(xs: PyTree, shared: PyTree) -> PyTree:
         def one(x: PyTree) -> PyTree:
             return fn(*x, *shared, **dict(static))
 
@@ -153,7 +159,12 @@ def _run_block(
         # A batch axis of 1 would still send XLA to its slower batched kernels.
         return jax.tree.map(lambda leaf: jnp.expand_dims(leaf, 0), one(take(xs, 0)))
 
+    def on_device(xs: PyTree, busy: Array, shared: PyTree) -> PyTree:
+        # A device that holds only padding leaves its core to the others.
+        idle = jax.tree.map(jnp.zeros_like, chunk.eval_shape(xs, shared))
+        return jax.lax.cond(busy[0], chunk, lambda *_: idle, xs, shared)
+
     split, whole = PartitionSpec("items"), PartitionSpec()
     return jax.shard_map(
-        on_device, mesh=_mesh(), in_specs=(split, whole), out_specs=split, check_vma=False
-    )(xs, shared)
+        on_device, mesh=_mesh(), in_specs=(split, split, whole), out_specs=split, check_vma=False
+    )(xs, busy, shared)

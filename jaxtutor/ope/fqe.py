@@ -29,21 +29,22 @@ class QNetwork(nn.Module):
     num_actions: int
 
     @nn.compact
-    def __call__(self, states: Array, left: Array, actions: Array, described: Array) -> Array:
-        """Q `[..., M]` at `states` `[..., F]` with `left` `[...]` steps to go.
+    def __call__(self, states: Array, left: Array, action: Array, described: Array) -> Array:
+        """Q `[...]` at `states` `[..., F]`, with `left` steps to go, of `action` `[...]`.
 
-        `actions` is `[..., M]` and their features, `described`, are `[..., M, G]`.
+        `described` `[..., G]` holds the action's features.
         """
         zeros = nn.initializers.zeros
         hidden = MLP(self.width, self.layers)(states)
-        # Bounded features keep Q from feeding on its own extrapolations.
-        hidden *= 0.5 * jax.lax.rsqrt(jnp.mean(hidden**2, -1, keepdims=True) + 1e-6)
-        heads = nn.Dense(1 + described.shape[-1], kernel_init=zeros)(hidden)
+        heads = nn.Dense(1 + described.shape[-1], use_bias=False, kernel_init=zeros)(hidden)
         rows = self.param("rows", zeros, (self.num_actions, self.width))
         bias = self.param("bias", zeros, (self.num_actions,))
-        rows, bias = (jnp.take(x, actions, axis=0, mode="clip") for x in (rows, bias))
-        own = _ROW_SCALE * (hidden[..., None, :] * rows).sum(-1) + bias
-        return heads[..., :1] * left[..., None] + own + (heads[..., None, 1:] * described).sum(-1)
+        row, bias = (jnp.take(x, action, axis=0, mode="clip") for x in (rows, bias))
+        factors = jnp.concatenate([left[..., None], described], -1)
+        q = (heads * factors).sum(-1) + _ROW_SCALE * (hidden * row).sum(-1)
+        # Reading a normalised hidden vector keeps Q from feeding on its own extrapolations.
+        q *= 0.5 * jax.lax.rsqrt(jnp.mean(hidden**2, -1) + 1e-6)
+        return q + bias + factors @ self.param("slopes", zeros, factors.shape[-1:])
 
 
 class _Problem(struct.PyTreeNode):
@@ -64,12 +65,7 @@ class _Problem(struct.PyTreeNode):
     def inputs(self, episode: Array, step: Array, column: Array | int) -> tuple[Array, ...]:
         """The network's arguments for one action in each of some states."""
         at, left = (episode, step, column), self.reward.shape[1] - step
-        return (
-            self.states[at[:2]],
-            left,
-            self.actions[at][..., None],
-            self.described[at][..., None, :],
-        )
+        return self.states[at[:2]], left, self.actions[at], self.described[at]
 
 
 class _Backup(struct.PyTreeNode):
@@ -88,13 +84,13 @@ class _Backup(struct.PyTreeNode):
         after = jnp.minimum(step + 1, horizon - 1)
         # One of the policy's actions per sample is unbiased, and costs one gather.
         column = 1 + jax.random.categorical(keys[2], jnp.log(data.chances[episode, after]))
-        later = self.network.apply(params, *data.inputs(episode, after, column))[..., 0]
+        later = self.network.apply(params, *data.inputs(episode, after, column))
         label = data.reward[episode, step] + data.feasible(later, horizon - 1 - step)
         return data.inputs(episode, step, 0), label
 
     def loss(self, key: Array, params: PyTree, batch: PyTree) -> Array:
         inputs, label = batch
-        return jnp.mean((self.network.apply(params, *inputs)[..., 0] - label) ** 2)
+        return jnp.mean((self.network.apply(params, *inputs) - label) ** 2)
 
 
 class FQE(struct.PyTreeNode):
@@ -132,7 +128,8 @@ class FQE(struct.PyTreeNode):
 
         def audit(episode: PyTree) -> tuple[Array, Array]:
             states, actions, described, chances, reward = episode
-            q = network.apply(params, states, jnp.arange(horizon, 0, -1), actions, described)
+            each_action = jax.vmap(network.apply, (None, None, None, 1, 1), 1)
+            q = each_action(params, states, jnp.arange(horizon, 0, -1), actions, described)
             values = jnp.sum(q[:, 1:] * chances, -1)
             return values[0], jnp.sum(reward + jnp.append(values[1:], 0) - q[:, 0])
 

@@ -184,7 +184,7 @@ class DecisionTransformer(struct.PyTreeNode):
         return self.policy(state.params, data), metrics
 
     def fit_many(
-        self, keys: Array, data: Sequence[Demonstrations], stage: str, names: Sequence[str]
+        self, keys: Array, data: Sequence[Demonstrations], stage: str | None, names: Sequence[str]
     ) -> tuple[list[ConditionedPolicy], Metrics]:
         """`fit` vmapped over `keys` `[R]` and `R` relabellings of one set of episodes."""
         own = stack([{"reward": run.reward, "scale": run.scale} for run in data])

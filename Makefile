@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: screen test lint install peers
+
+screen: install
+	$(BIN)/python -m experiments.screen --dataset=demo --preset=quick
+
+test: install
+	$(BIN)/python -m pytest -n 2 --dist=loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(VENV)/installed
+
+$(VENV)/installed: setup.cfg pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The peers of `experiments.speed` get an environment of their own.
+peers:
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet -r third_party/peers/requirements.txt
+	.peers/bin/python -m pip install --quiet --no-deps pykt-toolkit==0.0.38

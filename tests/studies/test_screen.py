@@ -1,0 +1,191 @@
+import dataclasses
+import json
+import shutil
+
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxtutor.checkpoint import Store
+from jaxtutor.cohorts import COHORTS, Cohort
+from jaxtutor.data.export import write_xes3g5m
+from jaxtutor.data.source import Source
+from jaxtutor.errors import UserError
+from jaxtutor.studies import screen
+
+TINY = (
+    *("members=2", "dkt.hidden=8", "dkt.embedding=4", "training.epochs=2", "teacher.epochs=2"),
+    *("horizon=6", "trajectories=300", "dt.width=8", "dt.layers=1", "dt.epochs=1"),
+    *("fqe.width=8", "replicates=3", "windows=200", "rewards=pf_diff_1,pfl_gain"),
+)
+HOSTILE = "=<b>$x$ 学生"
+
+
+def config(*changes, **fields):
+    return screen.Config.of(
+        "quick", *TINY, *changes, **{"source": Source(sample_students=150)} | fields
+    )
+
+
+def stages(folder):
+    return {path.name for path in (folder / "stages").iterdir()}
+
+
+def assert_same(first, second):
+    assert first.keys() == second.keys()
+    for name in first:
+        pd.testing.assert_frame_equal(first[name], second[name], obj=name)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("screen")
+    return folder, screen.run(config(), folder)
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    return shutil.copytree(finished[0], tmp_path / "copy")
+
+
+def test_it_writes_the_promised_files(finished):
+    folder, tables = finished
+    promised = {
+        "values": "dataset policy estimator value low high status",
+        "diagnostics": "dataset diagnostic subject value threshold passed",
+        "verdicts": "policy baseline outcome verdict reason",
+    }
+    for name, columns in promised.items():
+        assert list(pd.read_csv(folder / f"{name}.csv"))[: len(columns.split())] == columns.split()
+    assert tables["diagnostics"].diagnostic.nunique() == 4
+    assert {"logged", "teacher", "uniform", "greedy"} < {*tables["values"].policy}
+    assert {*tables["values"].estimator} == {"observed", "fqe", "simulator", "truth"}
+    assert all(table.synthetic.all() for table in tables.values())
+    record = json.loads((folder / "config.json").read_text())
+    assert record["settings"]["horizon"] == 6 and record["data"]["demo_a"]["hash"]
+    page = (folder / "report.html").read_text()
+    assert page.index("Rejected") < page.index("Diagnostic 1: is") < page.index("<img")
+    assert "demo_a (synthetic)" in page and 'src="http' not in page
+
+
+def test_a_collapsed_reward_is_rejected_without_training(finished):
+    # With p* = 1, PF-DIFF is the correctness reward less a constant.
+    _, tables = finished
+    collapsed = "policy == 'dt_pf_diff_1_lambda1'"
+    np.testing.assert_allclose(tables["correlations"].query(collapsed).correlation, 1, atol=1e-4)
+    assert tables["verdicts"].query(collapsed).reason.str.startswith("Diagnostic 1").all()
+    assert tables["transformers"].query(collapsed).empty
+    assert tables["values"].query(collapsed).value.isna().all()
+
+
+def test_it_trains_a_rejected_reward_when_told_and_finds_one_policy(copy):
+    before = stages(copy)
+    tables = screen.run(config("train_rejected=true"), copy)
+    assert sorted(name.split("-")[0] for name in stages(copy) - before) == sorted(
+        2 * ["dt", "fqe", "rollouts"]
+    )
+    twins = tables["pairwise"].query(
+        "policy == 'dt_pf_diff_1_lambda1' and other == 'dt_imm_lambda1'"
+    )
+    assert len(twins) == 2 and not twins.passed.any()
+
+
+def test_a_stopped_run_resumes_to_the_same_tables(finished, tmp_path, monkeypatch):
+    save, saved = Store.save, []
+
+    def stopping(self, name, arrays):
+        saved.append(name)
+        if len(saved) in (4, 9):
+            raise KeyboardInterrupt
+        return save(self, name, arrays)
+
+    monkeypatch.setattr(Store, "save", stopping)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            screen.run(config(), tmp_path)
+    assert_same(screen.run(config(), tmp_path), finished[1])
+    assert len(saved) == len(stages(tmp_path)) + 2
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"),
+    [
+        ("marks.support=0.1", set()),
+        ("replicates=4", {"fqe"}),
+        ("dt.percentile=50", {"fqe", "rollouts"}),
+        ("dt.optimizer.learning_rate=0.01", {"dt", "fqe", "rollouts"}),
+    ],
+)
+def test_a_changed_setting_redoes_only_what_depends_on_it(finished, copy, change, redone):
+    before = stages(copy)
+    screen.run(config(change), copy)
+    assert {name.split("-")[0] for name in stages(copy) - before} == redone
+    assert (copy / "earlier/1/values.csv").read_bytes() == (finished[0] / "values.csv").read_bytes()
+
+
+def test_more_seeds_keep_the_first_and_report_their_spread_apart(finished, copy):
+    tables = screen.run(config(seeds=2), copy)
+    first = tables["transformers"].query("seed == 0").reset_index(drop=True)
+    pd.testing.assert_frame_equal(first, finished[1]["transformers"])
+    trained = tables["values"].dropna(subset="value")
+    assert (trained.seed_sd.notna() == trained.policy.str.startswith("dt_")).all()
+
+
+def test_a_users_reward_is_screened_and_an_edit_is_noticed(copy):
+    def correlation(sign):
+        def mine(p_tm1, a_tm1, p_t, neighbours):
+            return sign * p_tm1[a_tm1]
+
+        tables = screen.run(config("penalties=0", dataset=("demo_a",)), copy, {"mine": mine})
+        return tables["correlations"].query("reward == 'mine'").correlation.item()
+
+    assert (correlation(1), correlation(-1)) == pytest.approx((1, -1), abs=1e-4)
+    with pytest.raises(UserError, match="one number"):
+        screen.run(config(), rewards={"wide": lambda p, *_: jnp.sqrt(p)})
+
+
+def test_test_labels_move_nothing_that_is_fitted_and_names_stay_text(finished, tmp_path):
+    log = COHORTS["demo_a"].resized(150).generate()
+    flipped = log.correct.copy()
+    flipped[log.answers_of(log.split().test)] ^= True
+    changed = dataclasses.replace(log, name=HOSTILE, correct=flipped)
+    tables = screen.run(config(dataset=(changed,)), tmp_path)
+    for name, column in [
+        ("epochs", "valid_loss"),
+        ("correlations", "correlation"),
+        ("transformers", "held_out_loss"),
+    ]:
+        original = finished[1][name].query("dataset == 'demo_a'")
+        np.testing.assert_array_equal(tables[name][column], original[column])
+    assert {*tables["values"].dataset} == {HOSTILE}
+    assert {*pd.read_csv(tmp_path / "values.csv").dataset} == {f"'{HOSTILE}"}
+    assert "<b>" not in (tmp_path / "report.html").read_text()
+
+
+def test_xes3g5m_runs_from_the_publishers_layout(tmp_path):
+    write_xes3g5m(COHORTS["demo_a"].resized(150).generate(), tmp_path / "xes3g5m")
+    source = Source(data_dir=str(tmp_path))
+    tables = screen.run(config("rewards=pf_diff_1", dataset=("xes3g5m",), source=source))
+    assert tables["sample"].neighbourhoods.item() == "hierarchy"
+    assert list(tables["verdicts"].verdict) == ["rejected"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "log", "message"),
+    [
+        (["horizon=900"], None, r"too few students .* --set horizon=\d+"),
+        (["rewards=pfl_gian"], None, "Did you mean pfl_gain"),
+        (["rewards=pf_diff_7"], None, "between 0 and 1"),
+        (["rewards=imm"], None, "another name"),
+        (["dt.heads=3"], None, "multiple"),
+        (["members=1"], None, "cannot disagree"),
+        ([], Cohort("one", 200, 4000, 1, 1), "one concept"),
+        ([], Cohort("few", 10, 400, 4, 4), "more students"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_written(tmp_path, changes, log, message):
+    fields = {"dataset": (log.generate(),)} if log else {}
+    with pytest.raises(UserError, match=message):
+        screen.run(config(*changes, **fields), tmp_path / "out")
+    assert not (tmp_path / "out").exists()

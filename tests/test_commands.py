@@ -1,0 +1,52 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+
+def command(folder, name, *flags):
+    arguments = [sys.executable, "-m", f"experiments.{name}", *flags]
+    return subprocess.run(
+        arguments, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
+
+
+@pytest.mark.parametrize("name", ["screen", "trace", "data", "speed"])
+def test_help_lists_the_flags(tmp_path, name):
+    assert "--out" in command(tmp_path, name, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--dataset=xes3g5m", ["github.com/ai4ed/XES3G5M", "here/xes3g5m", "xes3g5m_sim"]),
+        ("--datset=demo", ["Did you mean dataset"]),
+        ("--set=fqe.widht=3", ["fqe.width"]),
+        ("--fold=x", ["--fold"]),
+        ("demo", ["Unexpected argument"]),
+    ],
+)
+def test_a_mistake_exits_in_a_few_lines(tmp_path, flag, words):
+    done = command(tmp_path, "screen", flag, "--data_dir=here")
+    assert done.returncode and len(done.stderr.splitlines()) < 12
+    assert all(word in done.stderr for word in words) and "Traceback" not in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_quick_start_gives_verdicts_from_models_that_have_learned(tmp_path):
+    done = command(
+        tmp_path, "screen", "--dataset=demo_b", "--preset=quick", "--set=rewards=pfl_gain"
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Device:" in done.stderr and "100%" in done.stderr and "orbax" not in done.stderr
+    assert "demo_b (synthetic)" in done.stdout and "dt_pfl_gain_lambda1 against" in done.stdout
+
+    def table(name):
+        return pd.read_csv(tmp_path / "runs/screen-demo_b-quick" / f"{name}.csv")
+
+    baseline, sample = "policy == 'dt_imm_lambda1'", table("sample").iloc[0]
+    assert table("transformers").query(baseline).gap_closed.item() > 0.5
+    assert table("conditioning").query(baseline).achieved.is_monotonic_increasing
+    assert abs(sample.fqe_logged_error) < 0.03
+    assert sample.teacher_log_loss < sample.known_log_loss + 0.03

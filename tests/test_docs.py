@@ -1,0 +1,41 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def examples(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
+
+
+def run(script, folder):
+    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
+
+
+def test_the_readme_example_runs_without_pandas_orbax_or_our_flags(tmp_path):
+    # chex, Flax and Optax import absl themselves, so the check is that we add no flag to it.
+    check = """
+import sys
+assert history["valid_loss"].shape[0] == 4 and 0 < abs(float(correlation)) < 1
+assert not {"pandas", "orbax", "jaxtutor.flags", "absl.app"} & sys.modules.keys()
+from absl import flags
+assert "dataset" not in flags.FLAGS
+"""
+    run(examples("README.md") + check, tmp_path)
+
+
+def test_the_library_examples_run(tmp_path):
+    run(examples("docs/library.md"), tmp_path)
+    assert (tmp_path / "runs/spread/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]

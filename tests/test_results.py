@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from jaxtutor import results
+from jaxtutor.checkpoint import Store
+from jaxtutor.errors import UserError
+from jaxtutor.studies.config import Study
+
+
+def open_run(folder, **fields):
+    return results.open_run(folder, "test", Study(**fields), [], "cpu")
+
+
+def write(folder, cells, **fields):
+    with open_run(folder, **fields) as run:
+        run.write({"table": pd.DataFrame({"cell": cells})}, "page")
+
+
+def test_only_text_that_a_spreadsheet_would_run_is_escaped(tmp_path):
+    plain, formulas = ["007", "-1", "+2.5", "-", "a=b", "学生"], ["=1+1", "@x", "-a", "+b()"]
+    write(tmp_path, plain + formulas)
+    assert list(pd.read_csv(tmp_path / "table.csv").cell) == plain + [f"'{x}" for x in formulas]
+
+
+def test_other_settings_set_earlier_results_aside(tmp_path):
+    for seed in (0, 0, 1):
+        write(tmp_path, [seed], seed=seed)
+    assert [path.name for path in (tmp_path / "earlier").iterdir()] == ["1"]
+    assert (tmp_path / "earlier/1/table.csv").read_text().split() == ["cell", "0"]
+    assert (tmp_path / "table.csv").read_text().split() == ["cell", "1"]
+
+
+@pytest.mark.parametrize("name", ["config.json", "notes.txt"])
+def test_someone_elses_folder_is_left_alone(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(UserError, match="another --out"):
+        write(tmp_path, [1])
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with open_run(tmp_path), pytest.raises(UserError, match="Another run"):
+        write(tmp_path, [1])
+
+
+def test_a_stage_round_trips_and_a_damaged_one_is_named(tmp_path):
+    store = Store(tmp_path)
+    store.get("stage", lambda: {"outer": {"x": np.arange(3)}, "y": 0.5})
+    found = store.get("stage", pytest.fail)
+    assert found["outer"]["x"].tolist() == [0, 1, 2] and found["y"] == 0.5
+    for path in (tmp_path / "stages").rglob("*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:5])
+    with pytest.raises(UserError, match="Delete that folder"):
+        store.load("stage")
