@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import struct
 
-Array: TypeAlias = jax.Array
+Array: TypeAlias = Any  # a JAX array; on the host, a NumPy one may stand in
 PyTree: TypeAlias = Any
 Metrics: TypeAlias = dict[str, Array]
 

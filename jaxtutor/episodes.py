@@ -44,7 +44,7 @@ class Logged(NamedTuple):
         """`actions` `[A]` is the concept taught at each of the data set's answers."""
         action = actions[windows.positions]
         answers = sequences.gather(dataset, windows.positions)
-        # The first concept is what a model reports as the latest action, so put the drawn one there.
+        # A model reports the first concept as the latest action, so put the drawn one there.
         concepts = np.where(
             answers.concepts == action[..., None], answers.concepts[..., :1], answers.concepts
         )

@@ -18,20 +18,21 @@ from jaxtutor.errors import UserError
 from jaxtutor.studies.config import PRESETS, PROTOCOLS, Study
 
 Config = TypeVar("Config", bound=Study)
-FLAGS = flags.FLAGS
-_MAIN = {"module_name": sys.argv[0]}  # so that --help lists the flag as the command's own
+FLAGS: Any = flags.FLAGS
 
 
-def define(name: str, default: str | int | bool | None, help_text: str) -> None:
+def define(name: str, default: Any, help_text: str) -> None:
     """Adds a flag of the default's type."""
-    kinds: dict[type, Any] = {bool: flags.DEFINE_boolean, int: flags.DEFINE_integer}
-    kinds.get(type(default), flags.DEFINE_string)(name, default, help_text, **_MAIN)
+    kinds = {bool: flags.DEFINE_boolean, int: flags.DEFINE_integer, list: flags.DEFINE_multi_string}
+    definer: Any = kinds.get(type(default), flags.DEFINE_string)
+    # Under the command's own name, so that its --help lists the flag.
+    definer(name, default, help_text, module_name=sys.argv[0])
 
 
 def define_output() -> None:
     """Adds `--out` and `--set`."""
     define("out", None, "The result folder. Default: under runs/.")
-    flags.DEFINE_multi_string("set", [], "Any setting, as name=value. Repeatable.", **_MAIN)  # type: ignore[call-overload]
+    define("set", [], "Any setting, as name=value. Repeatable.")
 
 
 def define_shared() -> None:
@@ -44,7 +45,7 @@ def define_shared() -> None:
     define("protocol", "default", f"Definitions: {', '.join(PROTOCOLS)}.")
     define_output()
     for field in dataclasses.fields(Source):
-        define(field.name, field.default, field.metadata["help"])  # type: ignore[arg-type]
+        define(field.name, field.default, field.metadata["help"])
 
 
 def listed(name: str) -> tuple[str, ...]:
@@ -103,9 +104,8 @@ def run(main: Callable[[], None]) -> NoReturn:
             return FLAGS(arguments)
         except flags.UnrecognizedFlagError as error:
             ours = [flag.name for flag in FLAGS.get_flags_for_module(sys.argv[0])]
-            sys.exit(
-                f"Error: there is no flag --{error.flagname}. {settings.suggest(error.flagname, ours)}"
-            )
+            hint = settings.suggest(error.flagname, ours)
+            sys.exit(f"Error: there is no flag --{error.flagname}. {hint}")
         except flags.Error as error:
             sys.exit(f"Error: {error}")
 

@@ -20,7 +20,7 @@ def gather(dataset: Dataset, positions: np.ndarray) -> Interactions:
     first[dataset.offsets] = True
     concepts = dataset.concept_sets[dataset.concept_set[at]]
     fields = dataset.exercise[at], concepts, dataset.correct[at] & mask, first[at] & mask, mask
-    return Interactions(*fields)  # type: ignore[arg-type]
+    return Interactions(*fields)
 
 
 def stream(dataset: Dataset, students: np.ndarray) -> Interactions:

@@ -115,11 +115,11 @@ def fit_many(
                 history[name][active, step] = values
             for run in active[~np.isfinite(metrics["loss"])]:
                 raise FitError(
-                    f"{stage or 'Training'}: the loss of {names[run]} is not finite at epoch {step + 1}. "
-                    "Lower this stage's learning rate with --set."
+                    f"{stage or 'Training'}: the loss of {names[run]} is not finite "
+                    f"at epoch {step + 1}. Lower this stage's learning rate with --set."
                 )
             bar.update()
-    return states, history  # type: ignore[return-value]
+    return states, history
 
 
 def _start(key: Array, own: Mapping[str, PyTree], learner: Learner, data: PyTree) -> TrainState:

@@ -43,7 +43,7 @@ def _advance(z: Array, cell: Array) -> State:
 
 
 def _forward(weights: Array, inputs: Array, keep: Array) -> tuple[Array, tuple[Array, ...]]:
-    def step(state: State, xs: tuple[Array, Array]) -> tuple[State, tuple[Array, ...]]:
+    def step(state: State, xs: tuple[Array, Array]) -> tuple[State, tuple[Array, Array, Array]]:
         x, kept = xs
         hidden, cell = state[0] * kept, state[1] * kept
         z = x + hidden @ weights

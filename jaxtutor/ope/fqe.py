@@ -9,6 +9,8 @@ best intercept for each step has a closed form, so the estimate includes it. `he
 how far that moved the value: a large one means that the network has not converged.
 """
 
+from typing import Any
+
 import chex
 import flax.linen as nn
 import jax
@@ -27,6 +29,7 @@ class QNetwork(nn.Module):
     width: int
     layers: int
     num_actions: int
+    horizon: int
 
     @nn.compact
     def __call__(self, states: Array, left: Array, action: Array, described: Array) -> Array:
@@ -35,7 +38,10 @@ class QNetwork(nn.Module):
         `described` `[..., G]` holds the action's features.
         """
         zeros = nn.initializers.zeros
-        hidden = MLP(self.width, self.layers)(states)
+        # The states' clock lets steps share what they learn; a row for each lets them differ.
+        steps = self.param("steps", zeros, (self.horizon, self.width))
+        hidden = nn.Dense(self.width)(states) + jnp.take(steps, left - 1, axis=0, mode="clip")
+        hidden = MLP(self.width, self.layers - 1)(nn.relu(hidden))
         heads = nn.Dense(1 + described.shape[-1], use_bias=False, kernel_init=zeros)(hidden)
         rows = self.param("rows", zeros, (self.num_actions, self.width))
         bias = self.param("bias", zeros, (self.num_actions,))
@@ -58,7 +64,7 @@ class _Problem(struct.PyTreeNode):
     weight: Array  # [N] summing to 1
     bounds: Array  # [2] the least and greatest reward
 
-    def feasible(self, value: Array, left: Array) -> Array:
+    def feasible(self, value: Array, left: Array | int) -> Array:
         """Clips to what `left` steps can pay, so that an extrapolation cannot grow without end."""
         return jnp.clip(value, left * self.bounds[0], left * self.bounds[1])
 
@@ -84,7 +90,7 @@ class _Backup(struct.PyTreeNode):
         after = jnp.minimum(step + 1, horizon - 1)
         # One of the policy's actions per sample is unbiased, and costs one gather.
         column = 1 + jax.random.categorical(keys[2], jnp.log(data.chances[episode, after]))
-        later = self.network.apply(params, *data.inputs(episode, after, column))
+        later: Any = self.network.apply(params, *data.inputs(episode, after, column))
         label = data.reward[episode, step] + data.feasible(later, horizon - 1 - step)
         return data.inputs(episode, step, 0), label
 
@@ -99,9 +105,13 @@ class FQE(struct.PyTreeNode):
     width: int = size(128)
     layers: int = size(2)
     batch: int = size(256)
-    backups_per_step: int = size(3)  # times the horizon, so reward always reaches the first step
+    backups: int = size(150)  # raised on long episodes; see `num_backups`
     updates: int = size(10)  # in each backup
     optimizer: AdamW = AdamW(learning_rate=1e-3, weight_decay=0.01)
+
+    def num_backups(self, horizon: int) -> int:
+        """At least three for each step, so that the last reward always reaches the first."""
+        return max(self.backups, 3 * horizon)
 
     def estimate(
         self,
@@ -120,8 +130,8 @@ class FQE(struct.PyTreeNode):
         horizon = logged.action.shape[1]
         mean, spread = moments(logged.reward, None)
         data = _standardise(logged.replace(reward=(logged.reward - mean) / spread), target, weight)
-        network = QNetwork(self.width, self.layers, num_actions)
-        backups = self.backups_per_step * horizon
+        network = QNetwork(self.width, self.layers, num_actions, horizon)
+        backups = self.num_backups(horizon)
         objective = _Backup(network, (self.updates, self.batch))
         learner = Bootstrap(Minimize(objective, self.optimizer, backups * self.updates))
         params = fit(key, learner, data, backups)[0].params
@@ -129,7 +139,7 @@ class FQE(struct.PyTreeNode):
         def audit(episode: PyTree) -> tuple[Array, Array]:
             states, actions, described, chances, reward = episode
             each_action = jax.vmap(network.apply, (None, None, None, 1, 1), 1)
-            q = each_action(params, states, jnp.arange(horizon, 0, -1), actions, described)
+            q: Any = each_action(params, states, jnp.arange(horizon, 0, -1), actions, described)
             values = jnp.sum(q[:, 1:] * chances, -1)
             return values[0], jnp.sum(reward + jnp.append(values[1:], 0) - q[:, 0])
 

@@ -87,7 +87,7 @@ class Network(nn.Module):
         caches: list[Cache] | None = None,
         start: Array | int = 0,
     ) -> tuple[Array, list[Cache]]:
-        """Logits `[T, A]` from `features` `[T, F]`, `returns` `[T]` and `previous` actions `[T]`."""
+        """Logits `[T, A]` from `features` `[T, F]`, and `returns` and `previous` actions `[T]`."""
         tokens = jnp.stack(
             [
                 nn.Embed(self.num_actions + 1, self.width)(previous + 1),
@@ -131,9 +131,10 @@ class ConditionedPolicy(struct.PyTreeNode):
         remaining = carry.remaining - observation.reward
         features, returns = self.scale.apply(observation.features, remaining, carry.step)
         previous = jnp.where(carry.step == 0, -1, observation.action)
-        (scores,), caches = self.network.apply(
+        output: PyTree = self.network.apply(
             self.params, features[None], returns[None], previous[None], carry.caches, carry.step
         )
+        (scores,), caches = output
         certain = jnp.log(jax.nn.one_hot(scores.argmax(), len(scores)))
         logits = jnp.where(self.temperature > 0, scores / self.temperature, certain)
         return Carry(caches, carry.step + 1, remaining), Decision(logits, scores, remaining)

@@ -104,8 +104,11 @@ class _NextConcept(struct.PyTreeNode):
         self, key: Array | None, params: PyTree, batch: PyTree, temperature: Array | float = 1.0
     ) -> Array:
         counts, choices = batch
-        logits = self.network.apply(params, counts, *choices[:3]) / temperature
-        return optax.softmax_cross_entropy_with_integer_labels(logits, choices.action).mean()
+        logits: Array = self.network.apply(params, counts, *choices[:3])
+        losses = optax.softmax_cross_entropy_with_integer_labels(
+            logits / temperature, choices.action
+        )
+        return losses.mean()
 
     def validate(self, params: PyTree, data: Lessons) -> Array:
         return self.loss(None, params, (data.counts, data.valid))

@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import matplotlib
 import pandas as pd
@@ -15,7 +16,7 @@ BLUE, ORANGE, GREEN, GREY, RED = "#1f63a8", "#d97a14", "#2c8757", "#6b7280", "#b
 @contextlib.contextmanager
 def plotting() -> Iterator[None]:
     """Draw and save inside this. Names stay text: never TeX, and set in the browser's fonts."""
-    style = {
+    style: Any = {
         "text.parse_math": False,
         "svg.fonttype": "none",
         "svg.hashsalt": "jaxtutor",
@@ -26,7 +27,7 @@ def plotting() -> Iterator[None]:
         "axes.titleweight": "bold",
         "legend.frameon": False,
     }
-    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+    with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 

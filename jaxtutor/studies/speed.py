@@ -41,7 +41,7 @@ class DKTWide:
         count = self.updates * self.batch * self.length
         answers = Interactions.single(
             rng.integers(self.concepts, size=count), rng.random(count) < 0.5
-        )  # type: ignore[arg-type]
+        )
         data = Answers(
             Curriculum(self.concepts, self.concepts), answers, take(answers, np.s_[None, :2])
         )
@@ -69,10 +69,10 @@ class FQESeeds:
         features = rng.normal(size=(*shape, self.features)).astype(np.float32)
         action, choice = rng.integers(self.actions, size=(2, *shape))
         reward = rng.integers(2, size=shape).astype(np.float32)
-        logged = Trajectory(features, action, reward)  # type: ignore[arg-type]
-        target = Target(choice[..., None], np.ones((*shape, 1)), 0 * reward)  # type: ignore[arg-type]
+        logged = Trajectory(features, action, reward)
+        target = Target(choice[..., None], np.ones((*shape, 1)), 0 * reward)
         inputs = fqe, logged, target, np.arange(self.episodes), self.actions, self.seeds
-        updates = self.seeds * fqe.backups_per_step * self.horizon * fqe.updates
+        updates = self.seeds * fqe.num_backups(self.horizon) * fqe.updates
         return lambda: bootstrap(jax.random.key(0), *inputs), updates
 
 
@@ -116,7 +116,8 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
         for case in config.cases:
             results.say(f"Timing {case} on {device}.")
             (unit, peers), sizes = CASES[case], getattr(config, case)
-            ours, compile_s = _time(*sizes.ours(np.random.default_rng(0)), config.repeats)
+            work, units = sizes.ours(np.random.default_rng(0))
+            ours, compile_s = _time(work, units, config.repeats)
             for peer in peers:
                 theirs, status = _time_peer(config, peer, dataclasses.asdict(sizes))
                 rows.append(

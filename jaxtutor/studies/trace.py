@@ -70,7 +70,7 @@ class Fitted(NamedTuple):
 
 
 def run(config: Config, out: Path | str | None = None) -> results.Tables:
-    """The tables `metrics`, `calibration` and `epochs`. With `out`, also saves them and a report."""
+    """The tables `metrics`, `calibration` and `epochs`. With `out`, saved with a report."""
     config.check()
     device = runtime.describe_device()
     results.say(f"Device: {device}. Each stage compiles once before its bar moves.")

@@ -39,7 +39,7 @@ class Ensemble(struct.PyTreeNode):
 
 
 def stepwise_logits(params: PyTree, tracer: Tracer, rows: Interactions) -> Array:
-    """One member's logits `[N, T]` from whole histories, in memory that does not grow with width."""
+    """One member's logits `[N, T]` from whole histories. It keeps no past state in memory."""
     fresh = tracer.start(params)
 
     def step(state: PyTree, answer: Interactions) -> tuple[PyTree, Array]:

@@ -60,7 +60,7 @@ def test_rates_can_be_vmapped():
         return fit(KEY, MINIMIZE.replace(optimizer=AdamW(rate)), Goal(), 20)[0].params
 
     slow, fast = jax.vmap(reached)(jnp.array([0.01, 0.1]))
-    assert slow < fast == pytest.approx(reached(0.1), abs=1e-5)
+    assert slow < fast == pytest.approx(float(reached(0.1)), abs=1e-5)
 
 
 def test_early_stopping_keeps_the_best_epoch_and_equals_vmap():

@@ -12,7 +12,7 @@ from jaxtutor.policies.baselines import RuleTeacher
 from jaxtutor.simulator.students import Traced
 
 KEY = jax.random.key(0)
-SMALL = FQE(width=32, batch=128, backups_per_step=6, optimizer=AdamW(1e-2))
+SMALL = FQE(width=32, batch=128, backups=300, optimizer=AdamW(1e-2))
 estimate = jax.jit(FQE.estimate, static_argnums=4)
 
 

@@ -20,7 +20,7 @@ def test_a_step_pays_the_chosen_reward_less_the_taught_concepts_disagreement(wor
     state, seen = model.reset(KEY, Interactions.single(jnp.arange(5), jnp.arange(5) > 1))
     _, result = model.step(KEY, state, jnp.int32(6))
     members = np.asarray(model.ensemble.mastery(state.members))
-    gain = (result.observation.mastery - seen.mastery)[4:8].mean()
+    gain = float((result.observation.mastery - seen.mastery)[4:8].mean())
     assert result.reward == pytest.approx(gain - 2 * members[:, 6].std(), abs=1e-6)
     assert result.extras["rewards"][0] == pytest.approx(members[:, 6].mean())
     assert (seen.action, seen.correct, result.observation.action) == (4, True, 6)
@@ -29,7 +29,7 @@ def test_a_step_pays_the_chosen_reward_less_the_taught_concepts_disagreement(wor
 def test_answers_are_drawn_from_the_ensemble_mean(world):
     state, seen = world.reset(KEY, NEW)
     _, results = jax.vmap(lambda key: world.step(key, state, jnp.int32(2)))(seed_keys(KEY, 5000))
-    assert results.observation.correct.mean() == pytest.approx(seen.mastery[2], abs=0.02)
+    assert results.observation.correct.mean() == pytest.approx(float(seen.mastery[2]), abs=0.02)
 
 
 def test_padding_in_a_history_is_passed_over(world, log):

@@ -75,7 +75,7 @@ def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
         taken = observed.action, observed.action_features
         actions, described = (np.repeat(np.asarray(x)[:, :, None], DRAWS, 2) for x in taken)
         weights = np.full(actions.shape, 1 / DRAWS, np.float32)
-        target = Target(actions, weights, np.zeros_like(observed.reward), described)  # type: ignore[arg-type]
+        target = Target(actions, weights, np.zeros_like(observed.reward), described)
     else:
         key = setting.key(Purpose.REPLAY)
         target, decisions = episodes.replay_log(
@@ -115,7 +115,8 @@ def _in_simulators(setting: Setting, model: WorldModel, subject: _Subject) -> Ar
     worlds: dict[str, tuple] = {"simulator": (model, setting.starts)}
     if setting.truth:
         worlds["truth"] = setting.truth[0].replace(model=model), setting.truth[1]
-    arrays, key = {}, setting.key(Purpose.SIMULATE)
+    arrays: Arrays = {}
+    key = setting.key(Purpose.SIMULATE)
     for name, (simulator, starts) in worlds.items():
         made = episodes.simulate(key, simulator, subject.policy, starts, setting.config.horizon)
         arrays |= {name: made.extras["chance"].sum(1), f"{name}_gain": made.extras["gain"].sum(1)}

@@ -131,7 +131,7 @@ class Setting:
 
         def compute() -> Arrays:
             counts = sequences.transition_counts(self.dataset, self.split.train, self.actions)
-            data = Lessons(self._choices("train"), self._choices("valid"), counts)  # type: ignore[arg-type]
+            data = Lessons(self._choices("train"), self._choices("valid"), counts)
             label = f"{self.dataset.label}: teacher"
             fitted = self.config.teacher.fit(self.key(Purpose.TEACHER), data, label)
             return {"params": fitted.params, "counts": counts, "temperature": fitted.temperature}

@@ -66,7 +66,7 @@ class Trajectories:
         setting, config = self.setting, self.setting.config
         features, action = self._saved["features"], self._saved["action"]
         data = {
-            v: Demonstrations.of(features, action, self.rewards(v), setting.dataset.num_concepts)  # type: ignore[arg-type]
+            v: Demonstrations.of(features, action, self.rewards(v), setting.dataset.num_concepts)
             for v in variants
         }
         learned = config.dt.replace(percentile=0.0, temperature=0.0)  # these two apply only in use

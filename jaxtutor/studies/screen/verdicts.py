@@ -1,4 +1,4 @@
-"""From the tables of all data sets to diagnostic 4 and a verdict, with its reason, for each pair."""
+"""From the tables of all data sets to diagnostic 4, and a verdict and reason for each pair."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -57,10 +57,8 @@ def diagnose(tables: Tables, pairs: Sequence[Pair], marks: Marks) -> pd.DataFram
             sign, flipped = _replication(found)
             signs = (found.holm_low > 0).sum(), (found.holm_high < 0).sum()
             passed = False if flipped else (True if sign else None)
-            rows.append(
-                ("all", REPLICATION, subject, max(signs) / len(found), 1.0, passed)
-                + ("share_with_one_sign", found.synthetic.any())
-            )
+            result = max(signs) / len(found), 1.0, passed, "share_with_one_sign"
+            rows.append(("all", REPLICATION, subject, *result, found.synthetic.any()))
     columns = [
         "dataset",
         "diagnostic",
@@ -132,7 +130,7 @@ def _failures(tables: Tables, pair: Pair) -> Iterator[str]:
             rows,
             lambda r: "a constant return" if np.isnan(r.correlation) else f"{r.correlation:+.3f}",
         )
-        yield f"Diagnostic 1: its return tells nothing that the baseline's does not (correlation: {found})."
+        yield f"Diagnostic 1: its return adds nothing to the baseline's (correlation: {found})."
     for name, who in zip(pair, ("it", "the baseline"), strict=True):
         rows = failed["overlap"][failed["overlap"].policy == name]
         # A baseline is judged only where there is a policy to compare it with.
