@@ -45,3 +45,14 @@ def test_junyi_expert_graph_stays_whole(shared_data, write, load):
     log = [("user", "exercise", "correct"), *(("s", n, 1) for n in name.values())]
     data = load(log, prerequisites=str(graph))
     assert (data.num_concepts, len(data.prerequisites)) == (835, 978)
+
+
+def test_junyi_content_table(shared_data, write):
+    table = (shared_data / "samples/junyi2020/Info_Content_excerpt.csv").read_text("utf-8")
+    ucids = [line.partition(",")[0] for line in table.splitlines()[1:]]
+    header = "timestamp_TW,uuid,ucid,upid,problem_number,exercise_problem_repeat_session,is_correct"
+    rows = [f"2019-05-26 21:00:00 UTC,s,{ucid},{ucid},1,1,True" for ucid in ucids]
+    write("Info_Content.csv", table)
+    data = read(write("Log_Problem.csv", "\n".join([header, *rows])))
+    assert [len(path) for path in data.concept_paths] == [4] * 7
+    assert len(set(data.parents)) == len({line[-44:] for line in table.splitlines()[1:]})

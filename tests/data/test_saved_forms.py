@@ -1,10 +1,10 @@
 """A log gives one result however it was saved."""
 
 import datetime
-import gzip
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from jaxtutor.data.load import read
@@ -139,7 +139,7 @@ def test_an_accent_after_megabytes_of_ascii(write):
     assert list(read(path).concept_ids) == ["a", "Brüche"]
 
 
-@pytest.mark.parametrize("kind", ["frame", "parquet", "xlsx", "gzip"])
+@pytest.mark.parametrize("kind", ["frame", "parquet", "xlsx", "gzip", "bz2", "zstd"])
 def test_other_containers(kind, clean_rows, tmp_path, write, load, assert_same):
     frame = pd.DataFrame(clean_rows[1:], columns=clean_rows[0])
     log = tmp_path / f"log.{kind}"
@@ -152,8 +152,8 @@ def test_other_containers(kind, clean_rows, tmp_path, write, load, assert_same):
             pd.DataFrame({"About": ["this file"]}).to_excel(book, sheet_name="Notes")
             frame.to_excel(book, sheet_name="Log", startrow=2, startcol=1, index=False)
     else:
-        log = tmp_path / "log.csv.gz"
-        log.write_bytes(gzip.compress(write("plain.csv", clean_rows).read_bytes()))
+        with pa.output_stream(log, compression=kind) as stream:
+            stream.write(write("plain.csv", clean_rows).read_bytes())
     assert_same(read(log), load(clean_rows))
 
 
