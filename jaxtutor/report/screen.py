@@ -87,13 +87,18 @@ def _overlap_plot(title: str, overlap: pd.DataFrame) -> Figure:
     figure, axes = style.panel(title, 5.4, 1.1 + 0.27 * len(overlap))
     colours = np.where(overlap.passed, style.BLUE, style.RED)
     axes.scatter(overlap.support.clip(lower=1e-6), range(len(overlap)), color=colours, zorder=2)
+    for y, row in enumerate(overlap.itertuples()):
+        note = f"{row.support:.2g} ({row.unseen:.0%} unseen)"
+        side = -1 if row.support >= overlap.support.max() / 3 else 1
+        align = "left" if side > 0 else "right"
+        place = max(row.support, 1e-6), y
+        axes.annotate(note, place, (7 * side, 0), textcoords="offset points", ha=align, va="center")
     axes.axvline(overlap.mark.iloc[0], color=style.GREY, linestyle=":")
     axes.set_yticks(range(len(overlap)), overlap.policy)
     axes.set(xscale="log", ylim=(len(overlap) - 0.4, -0.6))
     axes.set_xlabel("Support (dotted: pass mark; red: fails)")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params(which="minor", labelbottom=False)
-    axes.grid(axis="y", alpha=0.25)
     return figure
 
 

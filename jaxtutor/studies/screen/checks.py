@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from jaxtutor.checkpoint import Arrays
 from jaxtutor.kernels import diagnostics
 from jaxtutor.studies.screen.config import BASELINE, Marks, Variant
-from jaxtutor.studies.screen.evaluation import LOGGED, TEACHER, Evaluations
+from jaxtutor.studies.screen.evaluation import LOGGED, TEACHER, UNIFORM, Evaluations
 from jaxtutor.studies.screen.setting import Setting
 from jaxtutor.studies.screen.training import Trajectories
 
@@ -63,41 +64,34 @@ def overlaps(setting: Setting, evaluations: Evaluations) -> pd.DataFrame:
             worst = {"support": table.support.min(), "unseen": table.unseen.max()}
             rows.append({"policy": name, **table.mean(), **worst})
     table = pd.DataFrame(rows)
+    table.loc[table.policy == UNIFORM, ["agreement", "top_overlap", "disjoint"]] = (
+        np.nan
+    )  # no ranks
     return table.assign(passed=(table.support >= marks.support) & (table.unseen <= marks.unseen))
 
 
 def pairwise(evaluations: Evaluations, marks: Marks) -> pd.DataFrame:
-    """Diagnostic 3, for every pair of policies. `distance` is between what they do, and
-    `preference_distance` between two transformers' whole distributions."""
-    rows = []
-    for first, second in itertools.combinations(
-        [name for name in evaluations if name != LOGGED], 2
-    ):
-        pairs = [
-            (a, b) for a, b in zip(*_matched(evaluations[first], evaluations[second]), strict=True)
-        ]
+    """Diagnostic 3, for every pair of policies that have a first choice.
 
-        def compare(field: str, pairs: list = pairs) -> pd.DataFrame:
-            found = [_similarity(*(special.softmax(x[field], -1) for x in pair)) for pair in pairs]
-            return pd.DataFrame(jax.device_get(found), dtype=float)
-
-        acting, both = compare("logits"), all("requested" in x for x in pairs[0])
-        rows.append(
-            {
-                "policy": second,
-                "other": first,
-                "agreement": acting.agreement.max(),
-                "distance": acting.distance.min(),
-                "preference_distance": compare("preferences").distance.min() if both else np.nan,
-            }
-        )
-    table = pd.DataFrame(rows)
-    return table.assign(
-        passed=(table.agreement <= marks.agreement) | (table.distance > marks.distance)
-    )
+    `distance` is between what they do, and `preference_distance` between two transformers' whole
+    distributions.
+    """
+    names, rows = [name for name in evaluations if name not in (LOGGED, UNIFORM)], []
+    for other, policy in itertools.combinations(names, 2):
+        pair = evaluations[other], evaluations[policy]
+        agreement, distance = _closest(*pair, "logits")
+        transformers = all("requested" in seeds[0] for seeds in pair)
+        preference = _closest(*pair, "preferences")[1] if transformers else np.nan
+        passed = agreement <= marks.agreement or distance > marks.distance
+        rows.append((policy, other, agreement, distance, preference, passed))
+    columns = ["policy", "other", "agreement", "distance", "preference_distance", "passed"]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def _matched(first: list, second: list) -> tuple[list, list]:
-    """Pairs seeds with seeds; a baseline has only one."""
-    count = max(len(first), len(second))
-    return first * (count // len(first)), second * (count // len(second))
+def _closest(first: list[Arrays], second: list[Arrays], field: str) -> tuple[float, float]:
+    """The highest agreement and least distance over like seeds. A baseline has only one."""
+    found = [
+        _similarity(*(special.softmax(x[seed % len(x)][field], -1) for x in (first, second)))
+        for seed in range(max(len(first), len(second)))
+    ]
+    return float(max(x.agreement for x in found)), float(min(x.distance for x in found))

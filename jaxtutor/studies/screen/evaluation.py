@@ -19,7 +19,7 @@ from jaxtutor.simulator.world_model import WorldModel
 from jaxtutor.studies.screen.setting import Purpose, Setting
 from jaxtutor.studies.screen.training import Trained
 
-LOGGED, TEACHER = "logged", "teacher"
+LOGGED, TEACHER, UNIFORM = "logged", "teacher", "uniform"
 PERCENTILES = (5, 25, 50, 75, 95, 100)  # of training returns, requested to test the conditioning
 _CONDITIONING_EPISODES = 256
 
@@ -41,7 +41,7 @@ class _Subject(NamedTuple):
 def evaluate(setting: Setting, transformers: Sequence[Trained]) -> Evaluations:
     """Evaluates the baselines and `transformers`, saving each as it finishes."""
     config = setting.config
-    mixes = {"uniform": 1.0, "behaviour": config.epsilon, "greedy": 0.0}
+    mixes = {UNIFORM: 1.0, "behaviour": config.epsilon, "greedy": 0.0}
     use = config.dt.percentile, config.dt.temperature
     subjects = [
         _Subject(LOGGED, LOGGED, None),

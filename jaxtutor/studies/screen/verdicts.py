@@ -131,12 +131,16 @@ def _failures(tables: Tables, pair: Pair) -> Iterator[str]:
             lambda r: "a constant return" if np.isnan(r.correlation) else f"{r.correlation:+.3f}",
         )
         yield f"Diagnostic 1: its return adds nothing to the baseline's (correlation: {found})."
-    for name, who in zip(pair, ("it", "the baseline"), strict=True):
-        rows = failed["overlap"][failed["overlap"].policy == name]
-        # A baseline is judged only where there is a policy to compare it with.
-        if len(rows := rows[rows.dataset.isin(_tested(tables, pair).dataset)]):
-            found = _listed(rows, lambda r: f"{r.support:.2g} times uniform, {r.unseen:.0%} unseen")
-            yield f"Diagnostic 2: the log rarely shows what {who} chooses ({found})."
+    # A baseline is judged only where there is a policy to compare it with.
+    rows = _about(failed["overlap"], pair)
+    if len(rows := rows[rows.dataset.isin(_tested(tables, pair).dataset)]):
+        names = dict(zip(pair, ("it", "the baseline"), strict=True))
+        who = " or ".join(word for name, word in names.items() if name in {*rows.policy})
+        worst = rows.groupby("dataset", sort=False).agg({"support": "min", "unseen": "max"})
+        found = _listed(
+            worst.reset_index(), lambda r: f"support {r.support:.2g}, {r.unseen:.0%} unseen"
+        )
+        yield f"Diagnostic 2: the log rarely shows what {who} chooses (at worst {found})."
     rows = _similar(tables, pair)
     # An undertrained transformer copies the behaviour policy, which only looks like a collapse.
     if len(rows := rows[~rows.passed & ~rows.dataset.isin(_undertrained(tables, pair))]):
