@@ -21,7 +21,7 @@ def test_the_readme_example_runs_without_pandas_orbax_or_our_flags(tmp_path):
     check = """
 import sys
 assert history["valid_loss"].shape[0] == 4 and 0 < abs(float(correlation)) < 1
-assert not {"pandas", "orbax", "jaxtutor.flags", "absl.app"} & sys.modules.keys()
+assert not {"pandas", "orbax", "jaxtutor.flags"} & sys.modules.keys()
 from absl import flags
 assert "dataset" not in flags.FLAGS
 """

@@ -51,7 +51,7 @@ class Marks:
     logged_error: float = bounded(0.03, 0)
     drift: float = bounded(0.1, 0)
     imitation: float = bounded(0.5, 0)
-    response: float = bounded(0.5, 0)
+    response: float = bounded(0.25, 0)
 
 
 @dataclasses.dataclass(frozen=True)
