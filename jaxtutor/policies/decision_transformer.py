@@ -70,6 +70,21 @@ class Demonstrations(struct.PyTreeNode):
     def held_out(self) -> int:
         return min(max(len(self.action) // 10, 1), 256)
 
+    def top(self, share: float) -> "Demonstrations":
+        """The `share` of episodes with the highest returns, in order and with their own scale.
+
+        At least two are kept: one to hold out and one to learn from.
+        """
+        if not 0 < share <= 1:
+            raise ValueError(f"The share of episodes must be above 0 and at most 1, not {share}.")
+        count = max(round(share * len(self.action)), 2)
+        if count >= len(self.action):
+            return self
+        rows = jnp.sort(jax.lax.top_k(self.reward.sum(-1), count)[1])
+        episodes = self.features, self.action, self.reward
+        features, action, reward = (jnp.asarray(x)[rows] for x in episodes)
+        return self.of(features, action, reward, self.num_actions)
+
 
 class Network(nn.Module):
     layers: int
