@@ -1,6 +1,7 @@
 """Looks for signs that a log was misread, or that it will not support a study."""
 
 import dataclasses
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,7 @@ from jaxtutor.errors import UserError
 _FEW_STUDENTS = 100
 _FEW_ANSWERS = 10
 _MISSING = ("na", "n/a", "nan", "null", "none", "-1")
+_ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,7 +32,7 @@ def suspicious(dataset: Dataset) -> list[Finding]:
 def _size(dataset: Dataset) -> Iterator[Finding]:
     students, lengths, answers = dataset.num_students, dataset.lengths, len(dataset.correct)
     try:
-        dataset.split()
+        dataclasses.replace(dataset, origin="").split()  # A report is shared; its paths are not.
     except UserError as error:
         yield Finding("too_few_students", students, str(error))
     else:
@@ -140,6 +142,9 @@ def _ids(dataset: Dataset) -> Iterator[Finding]:
         yield _listing("similar_ids", f"{role} ids kept apart, though nearly the same", twins)
         blanks = [first[blank] for blank in _MISSING if blank in first]
         yield _listing("placeholder_ids", f"{role} ids that may stand for a missing value", blanks)
+        rounded = [name for name in map(str, ids) if _ROUNDED.fullmatch(name)]
+        what = f"{role} ids that a spreadsheet rounded, so each may stand for several"
+        yield _listing("rounded_ids", what, rounded)
 
 
 def _listing(check: str, what: str, names: list[str]) -> Finding:

@@ -8,6 +8,8 @@ from jaxtutor.data.cells import BLANKS
 from jaxtutor.errors import UserError
 
 _WHOLE_NUMBERS = re.compile(r"[\d_ ]+")
+# Marks that belong to a name, as in "Plot (x,y)", "Numbers to 1,000" and "Graph |x|".
+_IN_NAME = r"\([^()~]*\)|(?<=[^\W\d] )\d{1,3}(?:,000)+|(?<=[^\W\d] )\|[^\s|]+\|"
 
 
 def split_lists(cells: Sequence[str], separator: str, origin: str) -> list[list[str]]:
@@ -17,11 +19,12 @@ def split_lists(cells: Sequence[str], separator: str, origin: str) -> list[list[
     """
     literal = separator in ("auto", "none")
     lists = [_bracketed(cell) if literal else None for cell in cells]
+    split = _split
     if separator == "auto":
         plain = [cell for cell, found in zip(cells, lists, strict=True) if found is None]
-        separator = _find_separator(plain, origin)
+        separator, split = _find_separator(plain, origin), _split_outside_names
     members = [
-        found if found is not None else [cell] if separator == "none" else _split(cell, separator)
+        found if found is not None else [cell] if separator == "none" else split(cell, separator)
         for cell, found in zip(cells, lists, strict=True)
     ]
     # Among numbers, NA can only be a missing value. Among names it may be a name.
@@ -36,9 +39,21 @@ def _split(cell: str, separator: str) -> list[str]:
     return [name for part in cell.split(separator) if (name := part.strip())]
 
 
+def _masked(cell: str) -> str:
+    return re.sub(_IN_NAME, lambda name: "x" * len(name[0]), cell)
+
+
+def _split_outside_names(cell: str, separator: str) -> list[str]:
+    names, start = [], 0
+    for part in _masked(cell).split(separator):
+        names.append(cell[start : start + len(part)].strip())
+        start += len(part) + len(separator)
+    return list(filter(None, names))
+
+
 def _bracketed(cell: str) -> list[str] | None:
     """The items of a list as JSON, Python, NumPy or SQL print it; None for any other cell."""
-    if cell[:1] + cell[-1:] not in ("[]", "{}"):
+    if cell[:1] + cell[-1:] not in ("[]", "{}") and not re.fullmatch(r"\([\d'].*,.*\)", cell):
         return None
     if re.fullmatch(r"[\w.,\s-]*", inner := cell[1:-1]):
         return _split(inner, " " if _WHOLE_NUMBERS.fullmatch(inner) else ",")
@@ -53,21 +68,21 @@ def _bracketed(cell: str) -> list[str] | None:
 
 def _find_separator(cells: list[str], origin: str) -> str:
     for separator in ("~~", "|", ";", "\uff1b"):
-        if any(separator in cell for cell in cells):
+        if any(separator in cell and separator in _masked(cell) for cell in cells):
             return separator
     numeric = all(_WHOLE_NUMBERS.fullmatch(cell) or cell.lower() in BLANKS for cell in cells)
     # These marks also occur inside names, so the parts must behave like concepts of their own.
     for separator in (",", "\uff0c", "\u3001", *(("_", " ") if numeric else ())):
-        joined = [cell for cell in cells if separator in cell]
+        joined = [cell for cell in cells if separator in cell and separator in _masked(cell)]
         if not joined:
             continue
-        lists = [_split(cell, separator) for cell in joined]
+        lists = [_split_outside_names(cell, separator) for cell in joined]
         first = {name for names in lists for name in names[:1]}
         later = {name for names in lists for name in names[1:]}
         free = (first | later) & set(cells)
         # 1_2 and 2_1, or 1,2 and 2,1, may be the numbers of sections.
         decimal = all(re.fullmatch(r"\d+,\d+", cell) for cell in joined)
-        if separator == "," and not decimal and not any(", " in cell for cell in joined):
+        if separator == "," and not decimal and not any(", " in _masked(cell) for cell in joined):
             return separator
         if separator != "_" and not decimal:
             free |= first & later

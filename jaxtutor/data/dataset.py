@@ -52,6 +52,7 @@ class Dataset:
     similar: np.ndarray | None = None  # [R, 2] int32, pairs that the publisher rated
     similarity: np.ndarray | None = None  # [R] float32, those ratings from 0 to 1
     columns: dict[str, str] = dataclasses.field(default_factory=dict)  # header read, by role
+    origin: str = ""  # the file or folder that was read, for messages
 
     @property
     def num_students(self) -> int:
@@ -125,8 +126,9 @@ class Dataset:
         for part, students in zip(Split._fields, split, strict=True):
             if not len(students):
                 raise UserError(
-                    f"{self.name} has too few students ({self.num_students}): fold {fold} leaves "
-                    f"its {part} part empty. Each of the {NUM_FOLDS} folds needs at least one."
+                    f"{self.origin or self.name} has too few students ({self.num_students}): fold "
+                    f"{fold} leaves its {part} part empty. Each of the {NUM_FOLDS} folds needs at "
+                    "least one."
                 )
         return split
 

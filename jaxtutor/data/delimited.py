@@ -6,14 +6,14 @@ import functools
 import io
 import itertools
 import re
+import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet
 
 from jaxtutor.data import limits, text
 from jaxtutor.data.cells import mask
@@ -30,6 +30,7 @@ class _File:
     delimiter: str
     header_row: int
     width: int
+    header_bytes: bytes  # evidence of the encoding, beside the cells
     bytewise: bool  # whether rows and cells can be cut apart before the encoding is known
     blanks: list[int] = dataclasses.field(default_factory=list)  # skipped rows
     ragged: pyarrow.csv.InvalidRow | None = None
@@ -37,25 +38,25 @@ class _File:
     def batches(self, positions: Sequence[int]) -> Iterator[tuple[Columns, Locate]]:
         path, first = self.path, self.header_row + 1
         size = None if text.compression_of(path) else path.stat().st_size
+        released = threading.Event()
         try:
-            with (
-                text.open_bytes(path) as stream,
-                progress(f"Reading {path.name}", size, "B") as bar,
-            ):
-                for batch in self._reader(stream, positions):
+            with progress(f"Reading {path.name}", size, "B") as bar:
+                for batch in self._reader(positions, released):
                     locate = functools.partial(self._locate, first)
                     if len(batch):
                         self._refuse_open_quote(batch[str(self.width - 1)], locate)
-                        yield {p: self._decoded(batch[str(p)]) for p in positions}, locate
+                        yield self._decoded({p: batch[str(p)] for p in positions}), locate
                     first += len(batch)
                     bar.update(limits.MAX_ROW_BYTES)
         except UnicodeError:
-            raise text.undecodable(path, self._encoding()) from None
+            raise text.undecodable(path, self.encoding or "") from None
         except pa.ArrowInvalid:
             if row := self.ragged:
                 cells = row.text
                 if self.bytewise:
-                    cells = cells.encode("latin-1").decode(self._encoding(), "replace")
+                    cells = cells.encode("latin-1").decode(
+                        text.sample(path, self.encoding)[1], "replace"
+                    )
                 raise UserError(
                     f"{path}, row {row.number}: {cells[:60]!r} has {row.actual_columns} cells, but "
                     f"the header has {self.width}. Check the row's quotes and separators."
@@ -64,19 +65,29 @@ class _File:
                 f"{path}: a row after row {first - 1} has a quote that never closes, or is longer "
                 f"than {limits.MAX_ROW_BYTES:,} bytes."
             ) from None
+        finally:
+            # Arrow reads ahead on a thread, which aborts the process if Python exits before it.
+            released.wait(timeout=2)
 
-    def _reader(self, stream: IO[bytes], positions: Sequence[int]) -> Iterator[pa.RecordBatch]:
+    def _open(self, released: threading.Event) -> io.BufferedReader:
+        stream = text.open_bytes(self.path)
+        weakref.finalize(stream, released.set)
+        return stream
+
+    def _reader(
+        self, positions: Sequence[int], released: threading.Event
+    ) -> Iterator[pa.RecordBatch]:
         wanted = [str(position) for position in {*positions, self.width - 1}]
         self.blanks = []
         return pyarrow.csv.open_csv(
-            stream,
+            self._open(released),
             pyarrow.csv.ReadOptions(
                 use_threads=False,  # Only then are rows numbered.
                 block_size=limits.MAX_ROW_BYTES,
                 skip_rows=self.header_row,
                 column_names=[str(position) for position in range(self.width)],
                 # Latin-1 keeps each byte, so stray ones in an unread column do no harm.
-                encoding="latin-1" if self.bytewise else self._encoding(),
+                encoding="latin-1" if self.bytewise else self.encoding,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
@@ -89,16 +100,21 @@ class _File:
             ),
         )
 
-    def _encoding(self) -> str:
-        self.encoding = self.encoding or text.encoding_of(self.path)
-        return self.encoding
-
-    def _decoded(self, column: pa.Array) -> pa.Array:
-        if not self.bytewise or _content(column).isascii():
-            return column
-        cells, encoding = pc.dictionary_encode(column), self._encoding()
-        decoded = [cell.encode("latin-1").decode(encoding) for cell in cells.dictionary.to_pylist()]
-        return pa.array(decoded, pa.string()).take(cells.indices)
+    def _decoded(self, columns: Columns) -> Columns:
+        """The encoding is judged from the cells that are read, as others may hold stray bytes."""
+        foreign = {
+            position: pc.dictionary_encode(column)
+            for position, column in columns.items()
+            if self.bytewise and not _content(column).isascii()
+        }
+        raw = {p: [c.encode("latin-1") for c in foreign[p].dictionary.to_pylist()] for p in foreign}
+        for position, cells in raw.items():
+            self.encoding = self.encoding or text.detect(
+                self.path, b"\n".join([self.header_bytes, *itertools.chain(*raw.values())])
+            )
+            decoded = pa.array([cell.decode(self.encoding) for cell in cells], pa.string())
+            columns[position] = decoded.take(foreign[position].indices)
+        return {position: _unquoted(column) for position, column in columns.items()}
 
     def _on_ragged(self, row: pyarrow.csv.InvalidRow) -> str:
         if row.text.strip(self.delimiter + ' \t\r"\x1a'):
@@ -147,12 +163,13 @@ def open_delimited(path: Path, encoding: str | None, keys: set[str]) -> Table:
         header.append("")  # Rows end in a separator, and the header does not.
     # In Chinese code pages, the byte of "|" also ends some characters.
     bytewise = "a,".encode(likely).endswith(b"a,") and delimiter != "|"
-    file = _File(path, encoding, delimiter, index + 1, len(header), bytewise)
+    evidence = ",".join(header).encode(likely, "ignore")
+    known = encoding if bytewise else likely
+    file = _File(path, known, delimiter, index + 1, len(header), evidence, bytewise)
     # Only a file long enough to hold too many rows is worth counting.
     large = path.stat().st_size > limits.MAX_ROWS * len(header) and not text.compression_of(path)
-    return Table(
-        str(path), header, index + 1, file.batches, _estimate_rows(path) if large else None
-    )
+    num_rows = _estimate_rows(path) if large else None
+    return Table(str(path), header, index + 1, file.batches, num_rows, body)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -160,6 +177,13 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != " "), [])
     except csv.Error:  # a cell too long to be a header
         return []
+
+
+def _unquoted(column: pa.Array) -> pa.Array:
+    """Arrow takes quotes for text where a space follows the separator."""
+    if b'"' not in _content(column):
+        return column
+    return pc.replace_substring_regex(column, r'^ +"([^"]*)" *$', r"\1")
 
 
 def _content(column: pa.Array) -> bytes:

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import functools
+import traceback
 from pathlib import Path
 
 import pandas as pd
@@ -37,11 +38,15 @@ def read(log: str | Path | pd.DataFrame, source: Source = _DEFAULTS) -> Dataset:
         dataset = cached(path, [*plan.files, *sides], source, parse) if source.cache else parse()
     except OSError as error:
         raise UserError(f"{log} could not be read: {error}") from None
-    return dataclasses.replace(dataset, name=name)
+    return dataclasses.replace(dataset, name=name, origin=str(path))
 
 
 def _parse(name: str, origin: str, plan: discover.Plan, source: Source) -> Dataset:
-    log = plan.read()
+    try:
+        log = plan.read()
+    except UserError as error:
+        traceback.clear_frames(error.__traceback__)  # Closes the files that were being read.
+        raise
     if source.concept_separator != "auto":
         log.separator = source.concept_separator
     if source.merge_rows != "auto":

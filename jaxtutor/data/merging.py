@@ -19,17 +19,22 @@ def first_rows(rows: Rows, cell: np.ndarray, mode: str) -> tuple[np.ndarray, np.
         return nothing
     student, correct = rows.ids["student"].codes, rows.numbers["correct"]
     exercise = rows.ids["exercise"].codes if "exercise" in rows.ids else None
+    time = rows.numbers.get("time")
     if "answer_id" in rows.ids:
         answer = rows.ids["answer_id"].codes
         index = np.flatnonzero((np.bincount(answer + 1)[answer + 1] > 1) & (answer >= 0))
         keys = [student, answer, correct] + ([] if exercise is None else [exercise])
-        found = _continuing(index, [key[index] for key in keys])
+        keys = [key[index] for key in keys]
+        if time is not None:  # A concept's row at a later time is a retry, whatever its id.
+            order, start = _groups([*keys, cell[index]])
+            moment = _runs(time[index[order]])
+            keys.append((moment - moment[start])[np.argsort(order)])
+        found = _continuing(index, keys)
         if len(found[0]):  # Ids that never repeat only number the rows.
             return found
     if mode == "ids":
         return nothing
 
-    time = rows.numbers.get("time")
     if exercise is None:
         if time is None:
             return nothing

@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet
 import tqdm
 
 from jaxtutor.errors import UserError
@@ -26,33 +24,54 @@ class Table:
     header_row: int  # from 1
     batches: Callable[[Sequence[int]], Iterator[tuple[Columns, Locate]]]  # for column positions
     num_rows: int | None = None  # where known before reading
+    top: list[list[str]] | None = None  # the first rows, where `batches` is slow to give them
 
     @functools.cached_property
     def keys(self) -> list[str]:
         return [key(name) for name in self.header]
 
-    def find(self, name: str, exact: bool = True) -> int | None:
+    def find(self, name: str) -> int | None:
         """The position of the column `name`, however it is cased, spaced or punctuated.
 
-        With `exact`, a header written just so wins over others that are alike.
+        A header written just so wins over others that are alike.
         """
-        found = [i for i, header in enumerate(self.header) if exact and header == name]
+        found = [i for i, header in enumerate(self.header) if header == name]
         found = found or [i for i, header in enumerate(self.keys) if header == key(name)]
         if len(found) > 1:
-            raise UserError(
-                f"{self.origin}, row {self.header_row}: {len(found)} columns are named {name!r}. "
-                "Rename all but one."
-            )
+            raise self._alike(found)
         return found[0] if found else None
 
     def first_of(self, keys: Sequence[str], taken: Collection[int | None] = ()) -> int | None:
         """The position of the first of `keys` that heads a column not yet `taken`."""
-        free = [name for position, name in enumerate(self.header) if position not in taken]
+        return next(self.all_of(keys, taken), None)
+
+    def all_of(self, keys: Sequence[str], taken: Collection[int | None] = ()) -> Iterator[int]:
+        """As `first_of`, but every such position in turn."""
+        free = [position for position in range(len(self.header)) if position not in taken]
         # A remark in brackets, such as a unit, may follow the name.
-        header_of = {key(re.sub(r"[(\[].*", "", name)): name for name in free}
-        header_of |= {key(name): name for name in free}
-        name = next((header_of[wanted] for wanted in keys if wanted in header_of), None)
-        return None if name is None else self.find(name, exact=False)
+        stems = [key(re.sub(r"[(\[].*", "", name)) for name in self.header]
+        for wanted in keys:
+            found = [p for p in free if self.keys[p] == wanted]
+            found = found or [p for p in free if stems[p] == wanted]
+            if len(found) > 1:
+                raise self._alike(found)
+            yield from found
+
+    def preview(self, position: int) -> list[str]:
+        """The filled cells among a column's first few."""
+        if self.top is not None:
+            cells = [row[position] for row in self.top if position < len(row)]
+        else:
+            first = next(self.batches([position]), None)
+            cells = first[0][position][:TOP_ROWS].to_pylist() if first else []
+        return [cell.strip() for cell in cells if cell.strip()]
+
+    def _alike(self, positions: list[int]) -> UserError:
+        return UserError(
+            f"{self.origin}, row {self.header_row}: {len(positions)} columns are named alike "
+            f"({', '.join(self.header[p] for p in positions)}). Rename all but one, or give its "
+            "exact header in --columns."
+        )
 
     def require(self, name: str) -> int:
         if (position := self.find(name)) is None:

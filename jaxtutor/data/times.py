@@ -26,7 +26,18 @@ _CLOCK = (
     r"(?: \(.*\))?(?P<after>|,? \d.*)$"
 )
 _COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
-_NUMERIC_DATE = re.compile(r"(?:[^\W\d]+,? )?(\d+)\s*[-/.年 ]\s*(\d+)\s*[-/.月 ]\s*(\d+)[.日]?")
+_COMPACT_YEAR_LAST = r"^(0?[1-9]|[12]\d|3[01])(0[1-9]|[12]\d|3[01])(20[0-4]\d)$"
+# Clocks with no colon: 10h30, 10.30.15 or 10.30 after a whole date, and 3 PM.
+_RESPELLED = (
+    (r"(?i)(\S+\d\S*[\pZ,]+\d\d?)\pZ?h\pZ?(\d\d)$", r"\1:\2"),
+    (r"(\d[-/.]\d+[-/.]\d+[\pZ,]+\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3"),
+    (r"(\d[-/.]\d+[-/.]\d+[\pZ,]+\d\d?)\.(\d\d)$", r"\1:\2"),
+    (r"(?i)(\pZ\d\d?)(\pZ?[ap]\.?m\.?)$", r"\1:00\2"),
+)
+_NUMERIC_DATE = re.compile(  # with perhaps the day of the week before or after
+    r"(?:[^\W\d]+\.?,? )?(\d+)\s*[-/.年 ]\s*(\d+)\s*[-/.月 ]\s*(\d+)[.日]?(?:,? ?\(?[^\W\d]+\)?)?"
+)
+_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _ORDERS = ("dmy", "mdy", "ymd")
 _UNREADABLE = (
     "is not a date. Write it like 2024-01-31 14:05:00, or keep the file's order with "
@@ -60,6 +71,8 @@ class TimeColumn:
     def finish(self, values: np.ndarray) -> np.ndarray:
         """Turns every batch's values, end to end, into seconds."""
         if "number" in self._kinds:
+            if self._unit == "auto" and (seconds := _mixed_units(values)) is not None:
+                return seconds
             unit = _guess_unit(values) if self._unit == "auto" else self._unit
             values /= _PER_SECOND[unit]
             return (values - _SPREADSHEET_EPOCH).round(3) if unit == "days" else values
@@ -84,7 +97,7 @@ class TimeColumn:
         return values
 
     def _parse(self, cells: Cells) -> np.ndarray:
-        compact = _COMPACT + r"(T?\d{6}Z?)?$"
+        compact = _COMPACT + r"([T_ ]?\d{4}(\d\d)?Z?)?$|" + _COMPACT_YEAR_LAST
         dated = self._unit == "auto" and re.match(compact, cells.text[0].as_py())
         if not dated and (numbers := plain_numbers(cells.text)) is not None:
             self._kinds.setdefault("number", cells.describe(0))
@@ -96,7 +109,9 @@ class TimeColumn:
         cells, index = cells.distinct()
         text, blank = cells.text, is_blank(cells.text)
         if self._unit == "auto" and (mask(pc.match_substring_regex(text, compact)) | blank).all():
-            text = pc.replace_substring_regex(text, r"^(\d{8})T?(\d\d)(\d\d)", r"\1 \2:\3:")
+            text = pc.replace_substring_regex(text, r"^(\d{8})[T_ ]?(\d\d)(\d\d)", r"\1 \2:\3")
+            text = pc.replace_substring_regex(text, r"(:\d\d)(\d\d)", r"\1:\2")
+            text = pc.replace_substring_regex(text, _COMPACT_YEAR_LAST, r"\1/\2/\3")
             text = pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3")
         values = np.full(len(text), np.nan)
         maybe_number = np.flatnonzero(~mask(pc.match_substring(text, ":")))
@@ -151,6 +166,15 @@ def _guess_unit(values: np.ndarray) -> str:
     return next((unit for unit in ("ns", "us", "ms") if high > 1e8 * _PER_SECOND[unit]), "s")
 
 
+def _mixed_units(values: np.ndarray) -> np.ndarray | None:
+    """Seconds, if all are Unix times from 1990 to 2100 but in several units, as in joined logs."""
+    low = np.nanmin(values)
+    if low < 6e8 or np.nanmax(values) < 100 * low:
+        return None
+    seconds = values / 1000 ** np.floor(np.log10(values / 6e8) / 3)
+    return seconds if np.nanmax(seconds) < 4.2e9 else None
+
+
 def _iso_seconds(text: pa.Array) -> np.ndarray | None:
     """The fast path for dates: every cell is ISO 8601, and all or none have a zone."""
     if text[0].as_py().endswith(" UTC"):
@@ -166,7 +190,11 @@ def _iso_seconds(text: pa.Array) -> np.ndarray | None:
 
 def _split_clock(cells: Cells) -> tuple[np.ndarray, pa.Array]:
     """Seconds into the day in UTC `[N]`, and the text that is left, which names the day."""
-    parts = pc.extract_regex(cells.text, _CLOCK)
+    text = cells.text
+    if not pc.all(pc.match_substring(text, ":")).as_py():
+        for pattern, spelling in _RESPELLED:
+            text = pc.replace_substring_regex(text, pattern, spelling)
+    parts = pc.extract_regex(text, _CLOCK)
 
     def number(name: str) -> np.ndarray:
         digits = pc.replace_substring(parts.field(name), ",", ".")
@@ -199,7 +227,7 @@ def _readings(text: str) -> dict[str, float]:
                 continue
             readings[order] = (date - epoch).total_seconds()
         return readings
-    if not text or ":" in text:
+    if ":" in text or not _MONTH.search(text):  # dateutil would guess the order of numbers.
         return {}
     try:
         # Two defaults expose a date that lacks its day, month or year.

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 import python_calamine
 
@@ -82,7 +81,8 @@ def open_parquet(path: Path) -> Table:
 
 
 def open_frame(frame: pd.DataFrame) -> Table:
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(levels)
 
     def column(cells: pd.Series) -> pa.Array:
         if isinstance(cells.dtype, pd.PeriodDtype):

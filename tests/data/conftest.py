@@ -60,7 +60,7 @@ def answers():
 def assert_same():
     def assert_same(got, expected, ignore=()):
         for field in dataclasses.fields(expected):
-            if field.name not in ("name", "notes", "columns", *ignore):
+            if field.name not in ("name", "notes", "columns", "origin", *ignore):
                 pair = (getattr(data, field.name) for data in (got, expected))
                 np.testing.assert_array_equal(*pair, err_msg=field.name)
 

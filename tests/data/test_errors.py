@@ -1,10 +1,12 @@
 """Bad input gets a short message with the file, the row and the value."""
 
 import gzip
+import io
+import weakref
 
 import pytest
 
-from jaxtutor.data import limits
+from jaxtutor.data import limits, text
 from jaxtutor.data.load import read
 from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
@@ -13,7 +15,7 @@ HEAD = "user,item,correct"
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("log", "message"),
     [
         ("", r"log.csv is empty"),
         (" \n\n", r"log.csv is empty"),
@@ -35,15 +37,18 @@ HEAD = "user,item,correct"
         (f"{HEAD},propensity\ns,a,1,0\n", r"row 2: '0' is not a probability"),
         (f"{HEAD},propensity\ns,a,1,1\ns,a,1,1.2\n", r"row 3: '1.2' is not a probability"),
         (f"{HEAD},propensity\ns,a,1,1\ns,a,1,\n", r"row 3: the action probability is blank"),
+        (f"{HEAD}\ns,a,1\nitem,user,correct\nb,t,1\n", r"row 3: a second header has 'item'"),
+        (f"{HEAD},date\ns,a,1,01/02/2024 Thu\n", r"row 2: '01/02/2024 Thu' is ambiguous"),
+        (f"{HEAD},date\ns,a,1,01/02/2024 3h\n", r"row 2: '01/02/2024 3h' is not a date"),
         (f"{HEAD}\n,a,1\n", r"no usable answers \(1 rows dropped: no student\)"),
         ('fold,uid,questions,responses\n0,1,"1,2,3","1,0"\n', r"row 2: 2 answers, but 3 entries"),
         ("2\n1,2\n1,0\n3\n1,2,3\n1,0\n2\n1,2\n1,1\n", r"row 6: 2 answers, but 3 entries"),
         ("2\n1,2\n1,0\n2\n1,2\n", r"row 5: the file ends inside"),
     ],
 )
-def test_bad_logs(text, message, load):
+def test_bad_logs(log, message, load):
     with pytest.raises(UserError, match=message):
-        load(text)
+        load(log)
 
 
 def test_the_row_is_right_deep_in_a_file(load):
@@ -51,8 +56,24 @@ def test_the_row_is_right_deep_in_a_file(load):
         load(f"{HEAD}\n" + "student,a,1\n" * 500_000 + "s,a,x\n")
 
 
+@pytest.mark.parametrize("bad_row", ["s,a", "s,a,maybe"])
+def test_an_error_leaves_no_thread_reading(bad_row, load, monkeypatch):
+    """One that outlives Python turns the message into an abort."""
+    streams, open_bytes = [], text.open_bytes
+
+    def watched(path):
+        stream = io.BufferedReader(open_bytes(path))
+        streams.append(weakref.ref(stream))
+        return stream
+
+    monkeypatch.setattr(text, "open_bytes", watched)
+    with pytest.raises(UserError, match="row 2") as caught:
+        load(f"{HEAD}\n{bad_row}\n" + "student,a,1\n" * 2_000_000)
+    assert caught.value and streams and not any(stream() for stream in streams)
+
+
 def test_too_few_students(load):
-    with pytest.raises(UserError, match=r"log has too few students \(2\)"):
+    with pytest.raises(UserError, match=r"log.csv has too few students \(2\)"):
         load(f"{HEAD}\ns,a,1\nt,a,0\n").split()
 
 

@@ -54,6 +54,13 @@ def test_an_id_for_each_row_does_not_stop_merging(load):
     assert len(load("log_id,user,item,skill,correct\n1,s,a,x,1\n2,s,a,y,1\n").correct) == 1
 
 
+def test_a_shared_answer_id_does_not_merge_a_later_retry(load, answers):
+    log = "event_id,user,item,skill,correct,ts\n" + "".join(
+        f"1,s,a,{skill},0,{time}\n" for time in (1, 9) for skill in "xyx"
+    )
+    assert answers(load(log)) == {"s": [("a", {"x", "y"}, False)] * 2}
+
+
 def test_a_list_in_another_order_is_still_a_retry(load):
     assert len(load("user,item,skill,correct\ns,a,x;y,0\ns,a,y;x,0\n").correct) == 2
 
@@ -107,6 +114,9 @@ def test_ids_come_back_as_written(load):
         (["[3, 71]", "[4 5]", "[]"], {"3", "71", "4", "5"}),
         (["[Rule: a+b]", "c"], {"[Rule: a+b]", "c"}),
         (["1", "NA"], {"1"}),
+        (["Plot (x,y)", "Up to 1,000", "Graph |x|"], {"Plot (x,y)", "Up to 1,000", "Graph |x|"}),
+        (["Plot (x,y),Area", "Area"], {"Plot (x,y)", "Area"}),
+        (["(1, 2)", "(3,)"], {"1", "2", "3"}),
     ],
 )
 def test_lists_in_a_cell(cells, concepts, load):

@@ -40,6 +40,19 @@ FORMS = {
     "wide_title": (lambda r: [["Results", *[""] * 5], *r], {"delimiter": ";"}),
     "trailing_separator": (lambda r: [r[0], *([*row, ""] for row in r[1:])], {}),
     "repeated_header": (lambda r: [*r[:30], r[0], *r[30:]], {}),
+    "joined_with_bom": (lambda r: [*r[:30], ["\ufeff" + r[0][0].upper(), *r[0][1:]], *r[30:]], {}),
+    "unusual_time_header": (lambda r: [[*r[0][:4], "finishedAt", r[0][5]], *r[1:]], {}),
+    "date_and_moment": (
+        lambda r: [[*r[0][:4], "time", r[0][5], "date"], *([*row, row[4].date()] for row in r[1:])],
+        {},
+    ),
+    "date_and_start_time": (
+        lambda r: (
+            [[*r[0][:4], "Datum", "start_time", r[0][5]]]
+            + [[*row[:4], row[4].date(), row[4].time(), row[5]] for row in r[1:]]
+        ),
+        {},
+    ),
     "column_order": (lambda r: [row[::-1] for row in r], {}),
     "row_order": (lambda r: [r[0], *r[:0:-1]], {}),
     "remarks": (lambda r: [[*r[0], "note"], *([*row, 'a "b",\nc'] for row in r[1:])], {}),
@@ -91,6 +104,11 @@ def seconds(date):
         "%a %b %d %H:%M:%S %Y",
         "%Y年%m月%d日 %H:%M",
         "%Y%m%d%H%M%S",
+        "%Y%m%d%H%M",
+        "%d/%m/%Y %Hh%M",
+        "%d.%m.%Y %H.%M",
+        "%d/%m/%Y (%a) %H:%M",
+        lambda d: seconds(d) * 1000 ** (d.minute % 3),
         lambda d: (d + datetime.timedelta(hours=5.5)).strftime("%d/%m/%Y %H:%M +05:30"),
         lambda d: (d - datetime.timedelta(hours=4)).strftime("%Y-%m-%dT%H:%M:%S-04:00"),
         seconds,
@@ -104,6 +122,17 @@ def test_every_date_spelling_gives_the_same_times(spell, clean_rows, load):
     expected = sorted(seconds(row[4]) for row in clean_rows[1:])
     write_date = spell if callable(spell) else lambda date: date.strftime(spell)
     np.testing.assert_array_equal(np.sort(load(changed(clean_rows, 4, write_date)).time), expected)
+
+
+@pytest.mark.parametrize("spell", ["%d/%m/%Y %a", "%d/%m/%Y %I %p", "%d%m%Y", "%d-%b-%y"])
+def test_dates_without_minutes_keep_the_order_of_day_and_month(spell, load):
+    dates = [datetime.datetime(2024, 1, 13), datetime.datetime(2024, 2, 1)]
+    rows = [["user", "item", "correct", "date"], *(["s", "a", 1, d.strftime(spell)] for d in dates)]
+    assert list(load(rows).time) == list(map(seconds, dates))
+
+
+def test_quotes_after_a_space_are_not_part_of_an_id(load):
+    assert list(load('user, item, correct\n"s", "a", 1\n').exercise_ids) == ["a"]
 
 
 def test_ambiguous_dates_name_the_flag_that_settles_them(load):
@@ -126,12 +155,36 @@ def test_one_late_date_settles_the_order_of_a_long_file(load):
         ("gbk", ["分数加法", "乘法原理", "物品搭配"]),
         ("big5", ["分數加法", "和差問題", "數量關係"]),
         ("cp1251", ["Дроби", "Уравнения", "Проценты"]),
+        ("cp1252", ["División", "Año", "Problème", "Frações", "Søren"]),
+        ("cp1253", ["Κλάσματα", "Εξισώσεις", "Γεωμετρία"]),
+        ("cp1255", ["שברים", "משוואות", "אחוזים"]),
+        ("cp1256", ["الكسور", "المعادلات", "النسبة"]),
+        ("cp932", ["分数のたし算", "方程式", "図形"]),
+        ("cp949", ["분수의 덧셈", "방정식", "도형"]),
         ("utf-8", ["℃ ㎡ № ✅", "數", "é"]),
     ],
 )
 def test_code_pages(encoding, concepts, write):
     rows = [["student", "concept", "correct"], *([s, c, 1] for s in "abc" for c in concepts)]
     assert set(read(write("log.csv", rows, encoding)).concept_ids) == set(concepts)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "concepts"),
+    [
+        ("cp1250", ["Ułamki", "Potęgi", "Kąty"]),
+        ("cp1250", ["Sčítání", "Dělení", "Čtyřúhelník"]),
+        ("cp1254", ["Üslü say\u0131lar", "Doğrular", "Çarpma"]),
+        ("cp1252", ["3 \u00d7 4", "8 ÷ 2"]),
+        ("cp866", ["Дроби", "Уравнения", "Проценты"]),
+    ],
+)
+def test_a_doubtful_code_page_is_asked_for(encoding, concepts, write):
+    rows = [["student", "concept", "correct"], *(["s", concept, 1] for concept in concepts)]
+    path = write("log.csv", rows, encoding)
+    with pytest.raises(UserError, match=r"log.csv: a cell reads .*--encoding"):
+        read(path)
+    assert set(read(path, Source(encoding=encoding)).concept_ids) == set(concepts)
 
 
 def test_an_accent_after_megabytes_of_ascii(write):
@@ -165,9 +218,9 @@ def test_merged_cells_belong_to_every_row(clean_rows, tmp_path, load, assert_sam
 
 def test_stray_bytes_in_an_unread_column_do_no_harm(tmp_path):
     (tmp_path / "log.csv").write_bytes(
-        b"user,item,correct,typed\n" + b"s,a,1,\xbd\n" * 200_000 + b"t,b,0,\x81\x98\xff\n"
+        b"user,item,correct,typed\n" + b"s,a,1,\xbd\n" * 200_000 + b"Zo\xc3\xab,b,0,\x81\x98\xff\n"
     )
-    assert read(tmp_path / "log.csv").num_students == 2
+    assert list(read(tmp_path / "log.csv").student_ids) == ["s", "Zoë"]
 
 
 def test_two_fitting_sheets_need_a_choice(tmp_path):
@@ -180,6 +233,11 @@ def test_two_fitting_sheets_need_a_choice(tmp_path):
     with pytest.raises(UserError, match="no sheet 'July'"):
         read(tmp_path / "log.xlsx", Source(sheet="July"))
     assert list(read(tmp_path / "log.xlsx", Source(sheet="June")).student_ids) == ["June"]
+
+
+def test_a_frame_may_be_indexed_by_one_of_its_columns():
+    frame = pd.DataFrame({"user": ["a", "b"], "skill": "x", "correct": 1})
+    assert list(read(frame.set_index("user", drop=False)).student_ids) == ["a", "b"]
 
 
 def test_gaps_in_a_frame_do_not_retype_ids():

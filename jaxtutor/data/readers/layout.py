@@ -11,7 +11,8 @@ from jaxtutor.data import limits
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.rows import Batch, collect, too_many_rows
 from jaxtutor.data.source import Source
-from jaxtutor.data.table import Table, key
+from jaxtutor.data.table import Columns, Locate, Table, key
+from jaxtutor.errors import UserError
 
 Beside = Mapping[str, Path]  # a layout's other files that were found, by file name
 Positions = dict[str, list[int]]  # each role's columns in a table
@@ -72,22 +73,45 @@ def _batches(table: Table, positions: Positions) -> Iterator[Batch]:
         columns = {
             role: _joined(role, [cells[p] for p in group]) for role, group in positions.items()
         }
-        # Files joined end to end repeat their header. Such a row is read as an empty one.
-        ids = [positions[role][0] for role in ("student", "correct")]
-        headers = pc.and_(*(pc.equal(cells[p], table.header[p]) for p in ids))
-        if headers.true_count:
+        if (headers := _repeated_headers(table, cells, positions, locate)) is not None:
             columns = {role: pc.if_else(headers, "", column) for role, column in columns.items()}
         yield Batch(columns, locate)
 
 
+def _repeated_headers(
+    table: Table, cells: Columns, positions: Positions, locate: Locate
+) -> pa.Array | None:
+    """Files joined end to end repeat their header. Such rows, `[N]` bool, are read as empty."""
+
+    def among(position: int, names: list[str]) -> pa.Array:
+        plain = pc.utf8_lower(pc.utf8_trim(cells[position], ' "\ufeff'))
+        return pc.is_in(plain, pc.utf8_lower(pa.array(names)))
+
+    headers = among(positions["correct"][0], table.header)
+    for position in cells:
+        if not headers.true_count:
+            return None
+        headers = pc.and_(headers, among(position, table.header))
+    for position, column in cells.items():
+        moved = pc.and_not(headers, among(position, [table.header[position]]))
+        if (row := pc.index(moved, True).as_py()) >= 0:
+            raise UserError(
+                f"{locate(row)}: a second header has {column[row].as_py()!r} where the first has "
+                f"{table.header[position]!r}. Give every row the same columns."
+            )
+    return headers
+
+
 def _joined(role: str, parts: list[pa.Array]) -> pa.Array:
-    """A date and its time of day, or the parts of an id, as one cell."""
+    """A date and its time of day, a list of concepts, or the parts of an id, as one cell."""
     if len(parts) == 1:
         return parts[0]
     parts = [pc.utf8_trim_whitespace(part) for part in parts]
+    if role == "concept":
+        return pc.binary_join_element_wise(*parts, "~~")
     if role != "time":
         return pc.binary_join_element_wise(*parts, "----")
-    date, clock = pc.replace_substring_regex(parts[0], r"[ T]00:00(:00(\.0+)?)?$", ""), parts[1]
-    # Beside a date, a "time" with no colon, or a second time of day, is the time taken.
-    fits = pc.and_not(pc.match_substring(clock, ":"), pc.match_substring(date, ":"))
-    return pc.if_else(fits, pc.binary_join_element_wise(date, clock, " "), date)
+    date = pc.replace_substring_regex(parts[0], r"[ T]00:00(:00(\.0+)?)?$", "")
+    # A date that has its own time of day needs no other.
+    whole = pc.or_(pc.match_substring(date, ":"), pc.equal(date, ""))
+    return pc.if_else(whole, date, pc.binary_join_element_wise(date, parts[1], " "))
