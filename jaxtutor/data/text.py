@@ -14,7 +14,8 @@ from jaxtutor.errors import UserError
 _LATIN = ["cp1252", "cp1250", "cp1254", "cp1257"]
 _SCRIPTS = ["gb18030", "cp950", "cp1251", "cp932", "cp949", "cp1253", "cp1255", "cp1256", "cp874"]
 _ENCODINGS = ["utf_8", *_LATIN, *_SCRIPTS]  # The first wins a tie.
-_HANDICAPS = {"cp1253": 0.03, "cp874": 0.25}  # A few Russian or Chinese words pass for these.
+# A few Russian or Chinese words pass for these.
+_HANDICAPS = {"cp1253": 0.03, "cp949": 0.1, "cp874": 0.25}
 _ODDEST = 0.6
 _NOT_WESTERN = re.compile(r"[ðþýÐÞÝ]|[£³¹¯][a-z]")  # Turkish, Baltic or Polish, misread
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f": "zstd"}
@@ -88,8 +89,9 @@ def detect(path: Path, content: bytes | bytearray, sure: bool = True) -> str:
     else:  # A multiplication sign passes for a Cyrillic letter, but makes no word.
         doubtful = not (readings[best].multi_byte_usage or re.search(r"[^\0-~]{2}", reading))
     if sure and best != "utf_8" and (doubtful or (best != "cp1252" and oddness(best) > _ODDEST)):
-        cell = max(cells, key=lambda c: len({c.decode(name) for name in (best, *rivals)}))
-        shown = ", ".join(f"{cell.decode(name)[:40]!r} in {name}" for name in (best, *rivals))
+        likely = dict.fromkeys([best, *others[:3], *rivals])
+        cell = max(cells, key=lambda cell: len({cell.decode(name) for name in likely}))
+        shown = ", ".join(f"{cell.decode(name)[:30]!r} in {name}" for name in likely)
         raise UserError(f"{path}: a cell reads {shown}. Name the right one with --encoding.")
     return best
 

@@ -153,6 +153,7 @@ def test_one_late_date_settles_the_order_of_a_long_file(load):
     ("encoding", "concepts"),
     [
         ("gbk", ["分数加法", "乘法原理", "物品搭配"]),
+        ("gbk", ["刘莉", "郭海燕", "朱秀英", "陈斌", "孙丽丽"]),
         ("big5", ["分數加法", "和差問題", "數量關係"]),
         ("cp1251", ["Дроби", "Уравнения", "Проценты"]),
         ("cp1252", ["División", "Año", "Problème", "Frações", "Søren"]),

@@ -67,3 +67,23 @@ def test_hierarchy_and_text(write, load):
 def test_bad_side_files(option, text, message, write, load):
     with pytest.raises(UserError, match=f"side.csv.*{message}"):
         load(LOG, **{option: str(write("side.csv", text))})
+
+
+@pytest.mark.parametrize(
+    "matrix", ["1,0,0\n0,1,0\n1,1,0\n", "x,y\n1,0\n0,1\n1,1\n", "0,1,0\n1,0,1\n2,1,1\n"]
+)
+def test_a_q_matrix_without_ids_or_header_is_refused(matrix, write, load):
+    with pytest.raises(UserError, match=r"q.csv, row \d: a 0/1 Q-matrix needs"):
+        load("user,item,correct\ns,0,1\ns,1,1\ns,2,1\n", q_matrix=str(write("q.csv", matrix)))
+
+
+def test_a_q_matrix_keeps_numbered_concept_columns(write, load, answers):
+    path = write("q.csv", "item,skill,skill_2\na,x,\nb,x,y\n")
+    data = load("user,item,correct\ns,a,1\ns,b,1\n", q_matrix=str(path))
+    assert answers(data) == {"s": [("a", {"x"}, True), ("b", {"x", "y"}, True)]}
+
+
+@pytest.mark.parametrize("graph", ["after,before\nb,a\n", "skill_id,prerequisite_skill_id\nb,a\n"])
+def test_usual_headers_give_the_direction_of_prerequisites(graph, write, load):
+    data = load("user,skill,correct\ns,a,1\ns,b,1\n", prerequisites=str(write("p.csv", graph)))
+    assert data.prerequisites.tolist() == [[0, 1]]

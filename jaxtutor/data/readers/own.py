@@ -100,8 +100,11 @@ def positions(table: Table, chosen: dict[str, str], known: Positions) -> Positio
             found[role] = [position]
     if "time" not in chosen and (time := _time(table, found, taken)):
         found["time"] = time
-    if "concept" not in chosen:
-        _refuse_numbered_concepts(table)
+    if "concept" not in chosen and (numbered := numbered_concepts(table)):
+        raise UserError(
+            f"{table.origin}, row {table.header_row}: several columns hold concepts. Read all "
+            f"with --columns='concept={'+'.join(numbered)}', or name one."
+        )
     if "correct" not in chosen and "correct" in found:
         _refuse_doubtful_answers(table, found["correct"][0])
     if found.get("concept_name") == found.get("concept"):
@@ -181,16 +184,14 @@ def _time(table: Table, found: Positions, taken: tuple[int, ...]) -> list[int]:
     return [date, clock]
 
 
-def _refuse_numbered_concepts(table: Table) -> None:
-    """Reading skill and skill_2, or kc1 and kc2, as one column would lose concepts."""
+def numbered_concepts(table: Table) -> list[str]:
+    """Headers such as skill and skill_2, or kc1 and kc2, of which one alone would lose concepts."""
     for word in ("concept", "skill", "kc", "tag"):
         pattern = re.compile(rf"{word}(id)?\d*")
         headers = [h for h, k in zip(table.header, table.keys, strict=True) if pattern.fullmatch(k)]
         if len(headers) > 1 and any(header[-1].isdigit() for header in headers):
-            raise UserError(
-                f"{table.origin}, row {table.header_row}: several columns hold concepts. Read all "
-                f"with --columns='concept={'+'.join(headers)}', or name one."
-            )
+            return headers
+    return []
 
 
 def _refuse_doubtful_answers(table: Table, position: int) -> None:

@@ -13,19 +13,23 @@ from jaxtutor.data.cells import loose, to_numbers
 from jaxtutor.data.concepts import split_lists
 from jaxtutor.data.opening import open_table
 from jaxtutor.data.readers.exported import unshield
-from jaxtutor.data.readers.own import HEADERS
+from jaxtutor.data.readers.own import HEADERS, numbered_concepts
 from jaxtutor.data.source import Source
 from jaxtutor.data.structure import ancestors
-from jaxtutor.data.table import Table, names
+from jaxtutor.data.table import Table, key, names
 from jaxtutor.errors import UserError
 
 OPTIONS = ("q_matrix", "prerequisites", "hierarchy", "concept_text")
 _EXERCISE = ["exercise", *HEADERS["exercise"], "id"]
 _CONCEPT = ["concept", *HEADERS["concept"], "id"]
-_EARLIER = names("prerequisite prerequisites prerequisiteid prereq requires from source earlier")
-_LATER = _CONCEPT + names("to target later dependent name")
+_EARLIER = names(
+    "prerequisite prerequisites prerequisiteid prerequisiteskillid prerequisiteconceptid prereq "
+    "prereqid requires from source earlier before"
+)
+_LATER = _CONCEPT + names("to target later after dependent name")
 _CHILD = _CONCEPT + names("child childid name")
 _PARENT = names("parent parentid parentconcept parentname group category unit chapter topic")
+_PARENT += names("groupid categoryid unitid chapterid topicid")
 _TEXT = names("text description name title label") + HEADERS["concept_name"]
 _MARKS = {"true": "1", "x": "1", "false": "0", "": "0"}
 
@@ -144,8 +148,11 @@ def _q_matrix(path: str, source: Source, exercises: _Ids) -> dict[str, list[str]
     """A row per exercise and concept, a list in a cell, or a 0/1 column per concept."""
     table = _open(path, source, _EXERCISE + _CONCEPT)
     q_matrix: dict[str, list[str]] = {}
+    _require_labels(table, exercises)
     if table.first_of(HEADERS["concept"]) is not None or len(table.header) == 2:
-        pairs = _pairs(table, _EXERCISE, _CONCEPT, exercises)
+        columns = [[key(header)] for header in numbered_concepts(table)] or [_CONCEPT]
+        pairs = [pair for column in columns for pair in _pairs(table, _EXERCISE, column, exercises)]
+        pairs = [(name, cell) for name, cell in pairs if cell]
         lists = split_lists([cell for _, cell in pairs], source.concept_separator, path)
         for (name, _), concepts in zip(pairs, lists, strict=True):
             q_matrix.setdefault(exercises[name], []).extend(concepts)
@@ -154,6 +161,19 @@ def _q_matrix(path: str, source: Source, exercises: _Ids) -> dict[str, list[str]
     if not any(q_matrix.get(name) for name in exercises.exact):
         raise table.missing("no exercise of the log has a concept here")
     return q_matrix
+
+
+def _require_labels(table: Table, exercises: _Ids) -> None:
+    """In a bare matrix, the marks of the first column or row would pass for ids."""
+    if table.first_of(_EXERCISE) is not None:
+        return
+    marks = {"0", "1", "0.0", "1.0"}
+    no_ids = len(exercises.exact) > 2 and {row[0] for row in table.records(0)} <= marks
+    no_header = len(table.header) > 2 and table.header[0] in exercises
+    if no_ids or no_header:
+        raise table.missing(
+            "a 0/1 Q-matrix needs a header of concept ids and a first column of exercise ids"
+        )
 
 
 def _marked_columns(table: Table, exercises: _Ids) -> dict[str, list[str]]:
