@@ -34,6 +34,8 @@ class Scorer(nn.Module):
         hidden = nn.Dense(self.width)(jnp.concatenate([state, 4 * left - 2], -1))
         hidden += nn.Embed(self.horizon, self.width, embedding_init=zeros)(step)
         hidden = MLP(self.width, self.layers - 1)(nn.relu(hidden))
+        # Reading a normalised vector keeps a Q from feeding on its own extrapolations.
+        hidden *= 0.5 * jax.lax.rsqrt(jnp.mean(hidden**2, -1, keepdims=True) + 1e-6)
         # A level common to all actions carries a return's size, and leaves a softmax as it is.
         level = nn.Dense(1, kernel_init=zeros)(hidden) * left * self.horizon**0.5
         return level + nn.Dense(self.num_actions, kernel_init=zeros)(hidden)

@@ -66,12 +66,12 @@ class _ConservativeBackup(struct.PyTreeNode):
 class CQL(struct.PyTreeNode):
     """The method's settings."""
 
-    alpha: float = rate(0.1)  # 0 is double Q-learning; a large one is behaviour cloning
+    alpha: float = rate(0.25)  # 0 is double Q-learning; a large one is behaviour cloning
     width: int = size(128)
     layers: int = size(2)
     batch: int = size(256)
     backups: int = size(150)  # raised on long episodes to three for each step
-    updates: int = size(12)  # in each backup
+    updates: int = size(20)  # in each backup
     optimizer: AdamW = AdamW(learning_rate=2e-3, weight_decay=0.1)
 
     def fit(self, key: Array, data: Demonstrations) -> tuple[ArgmaxPolicy, Metrics]:

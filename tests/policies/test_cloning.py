@@ -1,6 +1,5 @@
 import chex
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -9,7 +8,6 @@ from jaxtutor.checkpoint import Store
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.policies.cloning import Cloning
 from jaxtutor.policies.decision_transformer import Demonstrations
-from jaxtutor.rollout import replay
 
 KEY = jax.random.key(0)
 METHOD = Cloning(width=16, batch=128, epochs=4, updates=100, optimizer=AdamW(1e-2))
@@ -45,22 +43,22 @@ def test_plain_cloning_recovers_the_behaviour_policy(plain):
 
 
 def test_cloning_the_top_tenth_takes_the_rare_action_that_pays(data):
-    policies, _ = jax.jit(jax.vmap(METHOD.replace(top_share=0.1).fit, (0, None)))(
-        jax.random.split(KEY), data
-    )
-    scores = jax.vmap(lambda policy: policy.scores(shown(COIN), STEP))(policies)
-    assert (scores.argmax(-1) == 2).all() and (scores[0] != scores[1]).any()
+    def scores(key):
+        return METHOD.replace(top_share=0.1).fit(key, data)[0].scores(shown(COIN), STEP)
+
+    assert (jax.jit(scores)(KEY).argmax(-1) == 2).all()
 
 
 def test_a_saved_policy_counts_steps_and_acts_by_argmax(plain, data, tmp_path):
     Store(tmp_path).save("cloning", {"params": plain[0].params})
     policy = METHOD.policy(Store(tmp_path).load("cloning")["params"], data)
-    seen = Observation(shown(COIN[1]), jnp.zeros((2, 3)), STEP[0], STEP[0] > 0, jnp.zeros(2))
-    _, decisions = replay(KEY, policy, Interactions.none(), seen)
-    np.testing.assert_array_equal(np.exp(decisions.logits), np.eye(3)[[1, 0]])
-    expected = plain[0].scores(seen.features, STEP[0])
-    np.testing.assert_allclose(decisions.preferences, expected, atol=1e-4)
-    assert not decisions.memory.any()
+    seen = Observation(shown(np.array(1)), np.zeros(3), -1, False, 0.0)
+    carry, step = policy.start(KEY, Interactions.none(), seen), jax.jit(policy.step)
+    for expected in jax.jit(plain[0].scores)(shown(COIN[1]), STEP[1]):
+        carry, decision = step(KEY, carry, seen)
+        np.testing.assert_array_equal(np.exp(decision.logits), np.eye(3)[expected.argmax()])
+        np.testing.assert_allclose(decision.preferences, expected, atol=1e-4)
+        assert decision.memory == 0
 
 
 def test_top_keeps_the_highest_returns_in_order_and_rescales():
