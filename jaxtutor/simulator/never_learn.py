@@ -30,7 +30,7 @@ class NeverLearn(struct.PyTreeNode):
     def reset(
         self, key: Array, history: Interactions, state: Frozen | None = None
     ) -> tuple[Frozen, Observation]:
-        belief, observation = self.model.reset(key, history, state and state.belief)
+        belief, observation = self.model.reset(key, history, state.belief if state else None)
         return Frozen.of(belief), observation
 
     def step(self, key: Array, state: Frozen, action: Array) -> tuple[Frozen, TimeStep]:

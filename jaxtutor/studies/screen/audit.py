@@ -96,7 +96,7 @@ def _follow(
         after, seen = model.record(state, action, answer)
         p_tm1, p_t = state.observation.mastery, seen.observation.mastery
         moved = movement(p_tm1, action, p_t, answer.concepts, answer.correct)
-        return after, (moved, seen.extras["chance"], seen.extras["uncertainty"])
+        return after, (moved, p_tm1[action], state.disagreement[action])
 
     return jax.lax.scan(step, state, (actions, answers))[1]
 
