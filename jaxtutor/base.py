@@ -99,6 +99,7 @@ class Trajectory(struct.PyTreeNode):
     reward: Array  # [..., T]
     extras: Metrics = struct.field(default_factory=dict)  # each [..., T, ...]
     action_features: Array | None = None  # [..., T, G] what is known of the action in that state
+    log_prob: Array | None = None  # [..., T] of the action, under the policy that took it
 
 
 class Target(struct.PyTreeNode):
@@ -108,6 +109,7 @@ class Target(struct.PyTreeNode):
     weights: Array  # [..., T, M] summing to 1 over M
     memory: Array  # [..., T] the policy's `Decision.memory`
     action_features: Array | None = None  # [..., T, M, G] as in `Trajectory`
+    log_prob: Array | None = None  # [..., T] of the logged action, under this policy
 
 
 class Estimate(struct.PyTreeNode):
@@ -150,6 +152,13 @@ class Simulator(Protocol):
         """Starts an episode after `history` `[T]`, read on top of `state` or of a new student."""
 
     def step(self, key: Array, state: PyTree, action: Array) -> tuple[PyTree, TimeStep]: ...
+
+
+class Follower(Protocol):
+    """A model that can be led along a log. Its state has an `observation`."""
+
+    def record(self, state: PyTree, action: Array, answer: Interactions) -> tuple[PyTree, TimeStep]:
+        """`Simulator.step` with an answer that comes from elsewhere."""
 
 
 class Policy(Protocol):

@@ -140,5 +140,5 @@ def _replay(
     policy: Policy,
 ) -> tuple[Target, Decision]:
     observations = follow(model, state, action, answers)
-    target, decisions = replay(key, policy, Interactions.none(), observations)
+    target, decisions = replay(key, policy, Interactions.none(), observations, action)
     return target, take(decisions, probes)

@@ -85,6 +85,7 @@ def run(main: Callable[[], None]) -> NoReturn:
     def guarded(arguments: list[str]) -> None:
         if not FLAGS["verbosity"].present:
             logging.set_verbosity(logging.WARNING)  # Orbax narrates every save
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         try:
             if arguments[1:]:
                 raise UserError(

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,12 +15,12 @@ import pandas as pd
 import jaxtutor
 from jaxtutor import settings
 from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.readers.exported import shield
 from jaxtutor.errors import UserError
 
 RESULT_FORMAT = 1
 Tables = dict[str, pd.DataFrame]
 _RECORD, _LOCK = "config.json", ".lock"
-_FORMULA = re.compile(r"[\t\r]|\s*([=@].|[+-](?!\d*\.?\d*$))", re.DOTALL)
 
 
 def say(message: str) -> None:
@@ -52,21 +51,21 @@ class Run:
     folder: Path | None
     record: dict[str, Any]
 
-    def write(self, tables: Mapping[str, pd.DataFrame], page: str) -> None:
+    def write(self, tables: Mapping[str, pd.DataFrame], page: str | None = None) -> None:
         """Saves each table as `<name>.csv` and the page as `report.html`."""
         if self.folder is None:
             return
         texts = {
             f"{name}.csv": _inert(table).to_csv(index=False, float_format="%.6g")
             for name, table in tables.items()
-        } | {"report.html": page}
+        } | ({"report.html": page} if page else {})
         for name in texts.keys() - self.record["files"]:
             _set_aside(self.folder, [name])  # a file of the user's own
         self.record["files"] = sorted({*self.record["files"], *texts})
         self.save_record()
         for name, text in texts.items():
             _write(self.folder / name, text)
-        say(f"Report: {self.folder / 'report.html'}")
+        say(f"Report: {self.folder / 'report.html'}" if page else f"Saved in {self.folder}.")
 
     def save_record(self) -> None:
         if self.folder is not None:
@@ -126,7 +125,7 @@ def open_run(
 def _inert(table: pd.DataFrame) -> pd.DataFrame:
     """Puts an apostrophe before each text that a spreadsheet would run."""
     texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = texts.map(lambda x: f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x)
+    safe = texts.map(lambda x: shield(x) if isinstance(x, str) else x)
     return table.assign(**dict(safe.items()))
 
 

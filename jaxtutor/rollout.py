@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jaxtutor.base import (
     Array,
     Decision,
+    Follower,
     Interactions,
     Observation,
     Policy,
@@ -14,7 +15,6 @@ from jaxtutor.base import (
     Target,
     Trajectory,
 )
-from jaxtutor.simulator.world_model import Belief, WorldModel
 
 DRAWS = 4  # actions that stand for a policy at each logged state
 
@@ -29,8 +29,8 @@ def rollout(
 ) -> Trajectory:
     """One episode `[horizon]` after `history`, which `simulator.reset` reads on top of `state`.
 
-    `extras` holds the simulator's, and each step's `correct` and `log_prob`. Policies run with one
-    key meet the same random numbers, which sharpens their differences.
+    `extras` holds the simulator's, and each step's `correct`. Policies run with one key meet the
+    same random numbers, which sharpens their differences.
     """
     reset_key, start_key, steps_key = jax.random.split(key, 3)
     state, observation = simulator.reset(reset_key, history, state)
@@ -41,32 +41,36 @@ def rollout(
         memory, decision = policy.step(policy_key, memory, observation)
         action = _draw(action_key, decision.logits, 1)[0]
         state, result = simulator.step(answer_key, state, action)
-        extras = result.extras | {
-            "correct": result.observation.correct,
-            "log_prob": jax.nn.log_softmax(decision.logits)[action],
-        }
-        record = Trajectory(observation.features, action, result.reward, extras)
+        extras = result.extras | {"correct": result.observation.correct}
+        log_prob = jax.nn.log_softmax(decision.logits)[action]
+        record = Trajectory(observation.features, action, result.reward, extras, log_prob=log_prob)
         return (state, memory, result.observation), record
 
     carry = state, policy.start(start_key, history, observation), observation
     return jax.lax.scan(step, carry, jax.random.split(steps_key, horizon))[1]
 
 
-def follow(model: WorldModel, state: Belief, actions: Array, answers: Interactions) -> Observation:
+def follow(model: Follower, state: PyTree, actions: Array, answers: Interactions) -> Observation:
     """What the model shows before each logged step `[T]`, rewards included."""
 
-    def step(state: Belief, logged: PyTree) -> tuple[Belief, Observation]:
+    def step(state: PyTree, logged: PyTree) -> tuple[PyTree, Observation]:
         return model.record(state, *logged)[0], state.observation
 
     return jax.lax.scan(step, state, (actions, answers))[1]
 
 
 def replay(
-    key: Array, policy: Policy, history: Interactions, observations: Observation, draws: int = DRAWS
+    key: Array,
+    policy: Policy,
+    history: Interactions,
+    observations: Observation,
+    taken: Array,
+    draws: int = DRAWS,
 ) -> tuple[Target, Decision]:
     """What `policy` would choose at each of a log's `observations` `[T]`, after `history`.
 
-    The policy sees the logged actions and the rewards that they earned, never the log's future.
+    The policy sees the logged actions, `taken` `[T]`, and the rewards that they earned, but never
+    the log's future.
     """
     start_key, steps_key, draws_key = jax.random.split(key, 3)
     horizon = len(observations.action)
@@ -81,7 +85,16 @@ def replay(
     )
     described = jax.vmap(Observation.describe)(observations, actions)
     weights = jnp.full(actions.shape, 1 / draws)
-    return Target(actions, weights, decisions.memory, described), decisions
+    log_prob = jax.nn.log_softmax(decisions.logits)[jnp.arange(horizon), taken]
+    return Target(actions, weights, decisions.memory, described, log_prob), decisions
+
+
+def logged_target(logged: Trajectory, draws: int = DRAWS) -> Target:
+    """The policy that takes the logged actions `[N, T]`, in the shapes that `replay` gives."""
+    taken = logged.action, logged.action_features
+    actions, described = jax.tree.map(lambda x: x[:, :, None].repeat(draws, 2), taken)
+    weights = jnp.full(actions.shape, 1 / draws)
+    return Target(actions, weights, 0 * logged.reward, described, logged.log_prob)
 
 
 def _draw(key: Array, logits: Array, count: int) -> Array:

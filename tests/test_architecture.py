@@ -12,7 +12,7 @@ LAYERS = [
     "tracers ope policies",
     "simulator",
     "rollout cohorts",
-    "episodes datasets",
+    "episodes datasets toy",
     "studies",
     "flags",
 ]
@@ -46,7 +46,7 @@ def test_orbax_and_absl_each_have_one_importer_and_kernels_need_only_jax():
 def test_importing_has_no_side_effects():
     script = """
 import importlib, os, pkgutil
-import chex, flax.linen, jax, matplotlib.figure, optax, pandas
+import chex, flax.linen, gymnasium, jax, matplotlib.figure, optax, pandas
 from absl import app, flags
 before = dict(os.environ), set(flags.FLAGS)
 import jaxtutor

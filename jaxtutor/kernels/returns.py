@@ -1,4 +1,4 @@
-"""Undiscounted returns."""
+"""Sums of rewards."""
 
 import chex
 import jax
@@ -9,3 +9,9 @@ def returns_to_go(rewards: jax.Array) -> jax.Array:
     """The sum of each reward and all later ones: 1, 2, 3 gives 6, 5, 3. `[..., T]` to the same."""
     chex.assert_type(rewards, float)
     return jax.lax.cumsum(jnp.asarray(rewards), axis=rewards.ndim - 1, reverse=True)
+
+
+def discounted_return(rewards: jax.Array, discount: jax.Array | float) -> jax.Array:
+    """The discounted sum of `[..., T]`, as `[...]`, scaled so that `T` ones still sum to `T`."""
+    factors = discount ** jnp.arange(rewards.shape[-1], dtype=float)
+    return rewards @ factors / factors.mean()

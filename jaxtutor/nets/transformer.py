@@ -13,6 +13,7 @@ class Block(nn.Module):
     """Pre-norm attention and MLP. With `last_only`, only each group's last token is computed."""
 
     heads: int
+    expansion: int
     last_only: bool
 
     @nn.compact
@@ -32,10 +33,12 @@ class Block(nn.Module):
         if self.last_only:
             x, normed, position = x[:, -1:], normed[:, -1:], position[:, -1:]
         scores = jnp.einsum("hqd,hkd->hqk", project(normed) * keys.shape[-1] ** -0.5, keys)
-        visible = jnp.arange(keys.shape[1]) <= position.reshape(-1, 1)
-        mixed = jax.nn.softmax(jnp.where(visible, scores, -1e30)) @ values
+        scores += jnp.where(jnp.arange(keys.shape[1]) <= position.reshape(-1, 1), 0, -1e30)
+        # A softmax whose division comes after the sum, where there are far fewer numbers.
+        weights = jnp.exp(scores - jax.lax.stop_gradient(scores.max(-1, keepdims=True)))
+        mixed = weights @ values / weights.sum(-1, keepdims=True)
         x = x + nn.Dense(width)(mixed.swapaxes(0, 1).reshape(x.shape))
-        hidden = nn.relu(nn.Dense(4 * width)(nn.LayerNorm()(x)))
+        hidden = nn.relu(nn.Dense(self.expansion * width)(nn.LayerNorm()(x)))
         return x + nn.Dense(width)(hidden), (keys, values)
 
 
@@ -47,6 +50,7 @@ class CausalTransformer(nn.Module):
 
     layers: int
     heads: int
+    expansion: int = 4  # the MLP's width, over the tokens'
 
     @nn.compact
     def __call__(
@@ -54,7 +58,7 @@ class CausalTransformer(nn.Module):
     ) -> tuple[Array, list[Cache]]:
         updated = []
         for layer in range(self.layers):
-            block = Block(self.heads, last_only=layer == self.layers - 1)
+            block = Block(self.heads, self.expansion, last_only=layer == self.layers - 1)
             x, cache = block(x, None if caches is None else caches[layer], start)
             updated.append(cache)
         return nn.LayerNorm()(x[:, 0]), updated

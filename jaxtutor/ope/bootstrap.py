@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxtutor.base import Array, Estimate, Target, Trajectory
+from jaxtutor.base import Array, PyTree, Target, Trajectory
 from jaxtutor.learning.sweep import seed_keys, sweep
 
 
@@ -18,7 +18,8 @@ class Estimator(Protocol):
         target: Target,
         num_actions: int,
         weight: Array | None = None,
-    ) -> Estimate: ...
+    ) -> PyTree:
+        """An `Estimate`, or several by name."""
 
 
 def resample(key: Array, cluster: Array) -> Array:
@@ -38,7 +39,7 @@ def replicate(
     target: Target,
     cluster: Array,
     num_actions: int,
-) -> Estimate:
+) -> PyTree:
     """One fit on one resample. Pure: vmap it over keys. Equal keys pair two policies' estimates."""
     resample_key, fit_key = jax.random.split(key)
     return estimator.estimate(fit_key, logged, target, num_actions, resample(resample_key, cluster))
@@ -52,7 +53,7 @@ def bootstrap(
     students: np.ndarray,
     num_actions: int,
     replicates: int = 20,
-) -> Estimate:
+) -> PyTree:
     """`replicate` over seeds, as `[replicates]`. `students` `[N]` says whose each episode is."""
     cluster = np.unique(students, return_inverse=True)[1]
     keys = (seed_keys(key, replicates),)

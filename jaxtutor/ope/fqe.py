@@ -9,9 +9,8 @@ best intercept for each step has a closed form, so the estimate includes it. `he
 how far that moved the value: a large one means that the network has not converged.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -21,6 +20,7 @@ from jaxtutor.base import Array, Estimate, PyTree, Target, Trajectory, size
 from jaxtutor.learning.learners import AdamW, Bootstrap, Minimize
 from jaxtutor.learning.loop import fit
 from jaxtutor.nets.blocks import MLP, moments
+from jaxtutor.ope.problem import Problem, episode_weights, unseen_share
 
 _ROW_SCALE = 0.2  # an action's own row sees few samples, so it learns more slowly
 
@@ -53,25 +53,17 @@ class QNetwork(nn.Module):
         return q + bias + factors @ self.param("slopes", zeros, factors.shape[-1:])
 
 
-class _Problem(struct.PyTreeNode):
-    """Standardised episodes. Column 0 of the actions is the logged one; the rest, the policy's."""
-
-    states: Array  # [N, T, F]
-    actions: Array  # [N, T, 1 + M]
-    described: Array  # [N, T, 1 + M, G]
-    chances: Array  # [N, T, M]
-    reward: Array  # [N, T]
+class _Data(struct.PyTreeNode):
+    problem: Problem
+    reward: Array  # [N, T] standardised
     weight: Array  # [N] summing to 1
     bounds: Array  # [2] the least and greatest reward
-
-    def feasible(self, value: Array, left: Array | int) -> Array:
-        """Clips to what `left` steps can pay, so that an extrapolation cannot grow without end."""
-        return jnp.clip(value, left * self.bounds[0], left * self.bounds[1])
+    left: Array  # [T] the steps to go, as Q is told them
 
     def inputs(self, episode: Array, step: Array, column: Array | int) -> tuple[Array, ...]:
         """The network's arguments for one action in each of some states."""
-        at, left = (episode, step, column), self.reward.shape[1] - step
-        return self.states[at[:2]], left, self.actions[at], self.described[at]
+        at, known = (episode, step, column), self.problem
+        return known.states[at[:2]], self.left[step], known.actions[at], known.described[at]
 
 
 class _Backup(struct.PyTreeNode):
@@ -80,23 +72,32 @@ class _Backup(struct.PyTreeNode):
     network: QNetwork = struct.field(pytree_node=False)
     shape: tuple[int, int] = struct.field(pytree_node=False)  # updates, batch
 
-    def init(self, key: Array, data: _Problem) -> PyTree:
+    def init(self, key: Array, data: _Data) -> PyTree:
         return self.network.init(key, *data.inputs(jnp.int32(0), jnp.int32(0), 0))
 
-    def sample(self, key: Array, params: PyTree, data: _Problem) -> PyTree:
+    def sample(self, key: Array, params: PyTree, data: _Data) -> PyTree:
         keys, (episodes, horizon) = jax.random.split(key, 3), data.reward.shape
         episode = jax.random.choice(keys[0], episodes, self.shape, p=data.weight)
         step = jax.random.randint(keys[1], self.shape, 0, horizon)
         after = jnp.minimum(step + 1, horizon - 1)
         # One of the policy's actions per sample is unbiased, and costs one gather.
-        column = 1 + jax.random.categorical(keys[2], jnp.log(data.chances[episode, after]))
+        column = 1 + jax.random.categorical(keys[2], jnp.log(data.problem.chances[episode, after]))
         later: Any = self.network.apply(params, *data.inputs(episode, after, column))
-        label = data.reward[episode, step] + data.feasible(later, horizon - 1 - step)
-        return data.inputs(episode, step, 0), label
+        # Clipping to what the remaining steps can pay keeps an extrapolation from growing.
+        left = jnp.where(step < after, data.left[after], 0)
+        later = jnp.clip(later, left * data.bounds[0], left * data.bounds[1])
+        return data.inputs(episode, step, 0), data.reward[episode, step] + later
 
     def loss(self, key: Array, params: PyTree, batch: PyTree) -> Array:
         inputs, label = batch
         return jnp.mean((self.network.apply(params, *inputs) - label) ** 2)
+
+
+class Residuals(NamedTuple):
+    """A fitted Q, read along the log."""
+
+    first: Array  # [N] the policy's value at each first state
+    errors: Array  # [N, T] the reward plus the next state's value, less Q of the logged action
 
 
 class FQE(struct.PyTreeNode):
@@ -108,6 +109,7 @@ class FQE(struct.PyTreeNode):
     backups: int = size(150)  # raised on long episodes; see `num_backups`
     updates: int = size(10)  # in each backup
     optimizer: AdamW = AdamW(learning_rate=1e-3, weight_decay=0.01)
+    knows_step: bool = struct.field(pytree_node=False, default=True)
 
     def num_backups(self, horizon: int) -> int:
         """At least three for each step, so that the last reward always reaches the first."""
@@ -125,51 +127,48 @@ class FQE(struct.PyTreeNode):
 
         `weight` `[N]` counts each episode so many times, as a bootstrap does.
         """
-        chex.assert_equal_shape_prefix([logged.features, logged.action, target.actions], 2)
-        chex.assert_equal_shape([logged.action, logged.reward, target.memory])
+        residuals = self.residuals(key, logged, target, num_actions, weight)
+        return direct_estimate(residuals, logged, target, num_actions, weight)
+
+    def residuals(
+        self, key: Array, logged: Trajectory, target: Target, num_actions: int, weight: Array | None
+    ) -> Residuals:
+        """Fits Q. The arguments are those of `estimate`."""
+        problem, weight = Problem.of(logged, target), episode_weights(logged, weight)
         horizon = logged.action.shape[1]
+        told = jnp.arange(horizon) * self.knows_step
+        clock = jnp.broadcast_to(
+            jnp.linspace(-2, 2, horizon)[told, None], (len(weight), horizon, 1)
+        )
+        problem = problem.replace(states=jnp.concatenate([problem.states, clock], -1))
         mean, spread = moments(logged.reward, None)
-        data = _standardise(logged.replace(reward=(logged.reward - mean) / spread), target, weight)
+        reward = (logged.reward - mean) / spread
+        bounds = jnp.stack([reward.min(), reward.max()])
+        data = _Data(problem, reward, weight / weight.sum(), bounds, horizon - told)
+
         network = QNetwork(self.width, self.layers, num_actions, horizon)
         backups = self.num_backups(horizon)
         objective = _Backup(network, (self.updates, self.batch))
         learner = Bootstrap(Minimize(objective, self.optimizer, backups * self.updates))
         params = fit(key, learner, data, backups)[0].params
 
-        def audit(episode: PyTree) -> tuple[Array, Array]:
-            states, actions, described, chances, reward = episode
+        def read(episode: tuple[Problem, Array]) -> tuple[Array, Array]:
+            known, reward = episode
             each_action = jax.vmap(network.apply, (None, None, None, 1, 1), 1)
-            q: Any = each_action(params, states, jnp.arange(horizon, 0, -1), actions, described)
-            values = jnp.sum(q[:, 1:] * chances, -1)
-            return values[0], jnp.sum(reward + jnp.append(values[1:], 0) - q[:, 0])
+            q: Any = each_action(params, known.states, data.left, known.actions, known.described)
+            values = jnp.sum(q[:, 1:] * known.chances, -1)
+            return values[0], reward + jnp.append(values[1:], 0) - q[:, 0]
 
-        episodes = data.states, data.actions, data.described, data.chances, data.reward
-        first, drift = (x @ data.weight for x in jax.lax.map(audit, episodes, batch_size=64))
-        value = data.feasible(first + drift, horizon)
-        health = {"drift": spread * drift, "excess": spread * (first + drift - value)}
-        return Estimate(mean * horizon + spread * value, health)
+        first, errors = jax.lax.map(read, (problem, reward), batch_size=64)
+        return Residuals(mean * horizon + spread * first, spread * errors)
 
 
-def _standardise(logged: Trajectory, target: Target, weight: Array | None) -> _Problem:
-    def scaled(x: Array, like: Array, axis: int | tuple[int, ...]) -> Array:
-        mean, spread = moments(like, axis)
-        return (x - mean) / spread
-
-    shape = logged.action.shape
-    clock = jnp.broadcast_to(jnp.linspace(-2, 2, shape[1]), shape)
-    extra = jnp.stack([scaled(target.memory, target.memory, 0), clock], -1)
-    actions = jnp.concatenate([logged.action[..., None], target.actions], -1)
-    described = jnp.zeros((*actions.shape, 0))
-    if logged.action_features is not None and target.action_features is not None:
-        both = jnp.concatenate([logged.action_features[:, :, None], target.action_features], 2)
-        described = scaled(both, logged.action_features, (0, 1))
-    weight = jnp.ones(shape[0]) if weight is None else weight
-    return _Problem(
-        states=jnp.concatenate([scaled(logged.features, logged.features, (0, 1)), extra], -1),
-        actions=actions,
-        described=described,
-        chances=jnp.asarray(target.weights),
-        reward=logged.reward,
-        weight=weight / weight.sum(),
-        bounds=jnp.stack([logged.reward.min(), logged.reward.max()]),
-    )
+def direct_estimate(
+    residuals: Residuals, logged: Trajectory, target: Target, num_actions: int, weight: Array | None
+) -> Estimate:
+    """FQE's value: Q at the first states, with its best intercepts, within what could be earned."""
+    first = jnp.average(residuals.first, 0, weight)
+    drift, horizon = jnp.average(residuals.errors.sum(1), 0, weight), logged.reward.shape[1]
+    value = jnp.clip(first + drift, horizon * logged.reward.min(), horizon * logged.reward.max())
+    unseen = unseen_share(logged, target, num_actions)
+    return Estimate(value, {"drift": drift, "excess": first + drift - value, "unseen": unseen})

@@ -1,5 +1,7 @@
 """Policies with nothing to learn."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -23,6 +25,15 @@ class Memoryless(struct.PyTreeNode):
     def step(self, key: Array, carry: None, observation: Observation) -> tuple[None, Decision]:
         scores = self.logits(observation), self.preferences(observation)
         return None, Decision(*scores, memory=jnp.float32(0))
+
+
+class Scored(Memoryless):
+    """The policy whose logits `[C]` are `function` of the observation."""
+
+    function: Callable[[Observation], Array] = struct.field(pytree_node=False)
+
+    def logits(self, observation: Observation) -> Array:
+        return jnp.asarray(self.function(observation), float)
 
 
 class EpsilonGreedy(Memoryless):

@@ -71,25 +71,29 @@ class Demonstrations(struct.PyTreeNode):
         return min(max(len(self.action) // 10, 1), 256)
 
     def top(self, share: float) -> "Demonstrations":
-        """The `share` of episodes with the highest returns, in order and with their own scale.
+        """The episodes of `top_rows`, with their own scale."""
+        if len(rows := self.top_rows(share)) == len(self.action):
+            return self
+        episodes = self.features, self.action, self.reward
+        features, action, reward = (jnp.asarray(x)[rows] for x in episodes)
+        return self.of(features, action, reward, self.num_actions)
+
+    def top_rows(self, share: float) -> Array:
+        """The `share` of episodes with the highest returns, in order.
 
         At least two are kept: one to hold out and one to learn from.
         """
         if not 0 < share <= 1:
             raise ValueError(f"The share of episodes must be above 0 and at most 1, not {share}.")
-        count = max(round(share * len(self.action)), 2)
-        if count >= len(self.action):
-            return self
-        rows = jnp.sort(jax.lax.top_k(self.reward.sum(-1), count)[1])
-        episodes = self.features, self.action, self.reward
-        features, action, reward = (jnp.asarray(x)[rows] for x in episodes)
-        return self.of(features, action, reward, self.num_actions)
+        count = min(max(round(share * len(self.action)), 2), len(self.action))
+        return jnp.sort(jax.lax.top_k(self.reward.sum(-1), count)[1])
 
 
 class Network(nn.Module):
     layers: int
     heads: int
     width: int
+    expansion: int
     num_actions: int
     horizon: int
 
@@ -112,7 +116,7 @@ class Network(nn.Module):
             axis=1,
         )
         clock = nn.Embed(self.horizon, self.width)(start + jnp.arange(len(previous)))
-        transformer = CausalTransformer(self.layers, self.heads)
+        transformer = CausalTransformer(self.layers, self.heads, self.expansion)
         hidden, caches = transformer(tokens + clock[:, None], caches, start)
         return nn.Dense(self.num_actions, kernel_init=nn.initializers.zeros)(hidden), caches
 
@@ -188,6 +192,7 @@ class DecisionTransformer(struct.PyTreeNode):
     layers: int = size(2)
     heads: int = size(2)
     width: int = size(64)
+    expansion: int = size(2)  # the MLP's width, over `width`
     batch: int = size(16)
     epochs: int = size(8)
     optimizer: AdamW = AdamW(learning_rate=3e-3, weight_decay=0.01)
@@ -202,8 +207,10 @@ class DecisionTransformer(struct.PyTreeNode):
     def fit_many(
         self, keys: Array, data: Sequence[Demonstrations], stage: str | None, names: Sequence[str]
     ) -> tuple[list[ConditionedPolicy], Metrics]:
-        """`fit` vmapped over `keys` `[R]` and `R` relabellings of one set of episodes."""
-        own = stack([{"reward": run.reward, "scale": run.scale} for run in data])
+        """`fit` vmapped over `keys` `[R]` and `R` sets of episodes, all of one shape."""
+        relabelled = all(run.features is data[0].features for run in data)  # so one copy serves
+        fields = ["reward", "scale"] + ([] if relabelled else ["features", "action"])
+        own = stack([{name: getattr(run, name) for name in fields} for run in data])
         learner = self._learner(data[0])
         states, metrics = fit_many(
             keys, learner, data[0], self.epochs, stage=stage, names=names, varying=own
@@ -217,7 +224,8 @@ class DecisionTransformer(struct.PyTreeNode):
         return ConditionedPolicy(self._network(data), params, data.scale, target, temperature)
 
     def _network(self, data: Demonstrations) -> Network:
-        return Network(self.layers, self.heads, self.width, data.num_actions, data.action.shape[1])
+        sizes = self.layers, self.heads, self.width, self.expansion
+        return Network(*sizes, data.num_actions, data.action.shape[1])
 
     def _learner(self, data: Demonstrations) -> EarlyStopping:
         updates = -(-(len(data.action) - data.held_out) // self.batch)

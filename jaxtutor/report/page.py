@@ -29,6 +29,7 @@ def labelled(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """The tables with their `synthetic` column folded into the data set's name."""
 
     def fold(table: pd.DataFrame) -> pd.DataFrame:
+        table = table.drop(columns="protocol", errors="ignore")  # the page's heading names it
         if not {"dataset", "synthetic"} <= {*table.columns}:
             return table
         names = table.dataset.where(~table.synthetic, table.dataset + " (synthetic)")

@@ -21,6 +21,8 @@ def render(record: Mapping[str, Any], tables: Tables) -> str:
             record,
             tables=shown,
             outcomes=_outcomes(shown),
+            side_by_side=_side_by_side(shown["values"]),
+            beside_truth=_beside_truth(shown["values"]),
             value_plots=style.each(shown["values"], value_plot),
             overlap_plots=style.each(
                 shown["overlap"].assign(mark=record["settings"]["marks.support"]), _overlap_plot
@@ -78,9 +80,35 @@ def _outcomes(tables: Tables) -> pd.DataFrame:
         for estimator in ("simulator", "truth"):
             rows = source.loc[source.estimator == estimator, [*keys, "value"]]
             table = table.merge(rows.rename(columns={"value": estimator + suffix}), "left", keys)
-    return table.assign(status=table.pop("status"))[[*table.columns, "status"]].dropna(
-        axis=1, how="all"
+    status = table.pop("status")
+    return table.drop(columns="miss").assign(status=status).dropna(axis=1, how="all")
+
+
+def _side_by_side(values: pd.DataFrame) -> pd.DataFrame:
+    """One row a policy and one column an estimator, as text. A star marks an unreliable value."""
+    rows = values[
+        values.estimator.isin(style.ESTIMATORS) & ~values.status.str.startswith("not trained")
+    ]
+    text = [
+        "not estimable"
+        if np.isnan(r.value)
+        else f"{r.value:.1f} ({r.low:.1f} to {r.high:.1f}){'' if r.status == 'ok' else ' *'}"
+        for r in rows.itertuples()
+    ]
+    table = rows.assign(text=text).pivot_table(
+        "text", ["dataset", "policy"], "estimator", "first", sort=False
     )
+    return table.rename(columns=lambda name: style.ESTIMATORS[name]["label"]).reset_index()
+
+
+def _beside_truth(values: pd.DataFrame) -> pd.DataFrame:
+    """FQE's estimates of the policies whose true value is known."""
+    keys, truth = ["dataset", "policy"], values[values.estimator == "truth"]
+    fqe = values[values.estimator == "fqe"].rename(columns={"value": "FQE"})
+    table = fqe.merge(truth[[*keys, "value"]].rename(columns={"value": "truth"}), on=keys)
+    return table.assign(miss=table.miss.map("{:+.1%}".format))[
+        [*keys, "FQE", "truth", "miss", "status"]
+    ]
 
 
 def _overlap_plot(title: str, overlap: pd.DataFrame) -> Figure:

@@ -11,6 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY, RED = "#1f63a8", "#d97a14", "#2c8757", "#6b7280", "#b8322a"
+ESTIMATORS: dict[str, dict[str, Any]] = {
+    "fqe": {"label": "FQE", "color": BLUE, "fmt": "o"},
+    "wis": {"label": "WIS", "color": GREY, "fmt": "s"},
+    "dualdice": {"label": "DualDICE", "color": "#8250a8", "fmt": "D"},
+    "wdr": {"label": "Doubly robust", "color": "#1596a0", "fmt": "v"},
+}
 
 
 @contextlib.contextmanager

@@ -21,6 +21,9 @@ class WorldModel(struct.PyTreeNode):
     Every step computes all `rewards`, as `extras["rewards"]` `[R]`, and the disagreement on the
     taught concept, as `extras["uncertainty"]`. The step's own reward is number `chosen`, less
     `penalty` times that disagreement. Both are leaves, so one program serves every reward.
+
+    `greedy_uncertainty` is the published rule: the disagreement is read at the concept most likely
+    to be answered right, whatever is taught.
     """
 
     ensemble: Ensemble
@@ -28,6 +31,7 @@ class WorldModel(struct.PyTreeNode):
     rewards: tuple[Reward, ...] = struct.field(pytree_node=False, default=(imm,))
     chosen: int = 0
     penalty: float = 0.0
+    greedy_uncertainty: bool = struct.field(pytree_node=False, default=False)
 
     def reset(
         self, key: Array, history: Interactions, state: Belief | None = None
@@ -65,6 +69,8 @@ class WorldModel(struct.PyTreeNode):
     def _belief(self, members: PyTree, action: Array, correct: Array) -> Belief:
         mastery = self.ensemble.mastery(members)
         disagreement = mastery.std(0)
+        if self.greedy_uncertainty:
+            disagreement = jnp.full_like(disagreement, disagreement[mastery.mean(0).argmax()])
         features = jnp.append(self.ensemble.features(members), disagreement.mean())
         observation = Observation(features, mastery.mean(0), action, correct, jnp.float32(0))
         return Belief(members, disagreement, observation)

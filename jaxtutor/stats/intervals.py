@@ -14,7 +14,7 @@ class Interval(NamedTuple):
 
     value: float
     error: float
-    df: int
+    df: float
 
     def bounds(self, alpha: float = ALPHA) -> tuple[float, float]:
         half = float(special.stdtrit(self.df, 1 - alpha / 2) * self.error)
@@ -40,6 +40,19 @@ def from_replicates(replicates: np.ndarray) -> Interval:
     """
     values = np.asarray(replicates, float)
     return Interval(float(values.mean()), float(values.std(ddof=1)), len(values) - 1)
+
+
+def from_refits(refits: np.ndarray) -> Interval:
+    """The mean of refits `[R]` on one sample. Its error says nothing of other students."""
+    spread = from_replicates(refits)
+    return spread._replace(error=spread.error / len(refits) ** 0.5)
+
+
+def welch(first: np.ndarray, second: np.ndarray) -> Interval:
+    """The difference between the means of two sets of refits, as Welch's test sees it."""
+    a, b = from_refits(first), from_refits(second)
+    error, uncertain = float(np.hypot(a.error, b.error)), a.error**4 / a.df + b.error**4 / b.df
+    return Interval(a.value - b.value, error, error**4 / uncertain if uncertain else a.df)
 
 
 def from_clusters(values: np.ndarray, clusters: np.ndarray) -> Interval:

@@ -8,7 +8,7 @@ from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
 
 PRESETS = ("quick", "standard", "paper")
-PROTOCOLS = ("default",)
+PROTOCOLS = ("default", "published")
 
 
 def bounded(default: Any, low: float, high: float | None = None) -> Any:
@@ -20,8 +20,9 @@ def bounded(default: Any, low: float, high: float | None = None) -> Any:
 class Study:
     """The defaults are the `standard` preset. Build another with `of`."""
 
-    # What each other preset changes, as `--set` would.
+    # What each other preset and protocol changes, as `--set` would.
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {}
+    DEFINITIONS: ClassVar[dict[str, tuple[str, ...]]] = {}
 
     dataset: tuple[str, ...] = ("demo",)
     source: Source = Source()
@@ -33,13 +34,16 @@ class Study:
 
     @classmethod
     def of(cls, preset: str = "standard", *changes: str, **fields: Any) -> Self:
-        """A preset's sizes, then `fields`, then `changes` such as `"fqe.width=64"`."""
+        """The preset's and protocol's settings, then `fields`, then `changes`: `"fqe.width=64"`."""
         if preset not in PRESETS:
             raise UserError(f"There is no preset {preset!r}. {settings.suggest(preset, PRESETS)}")
-        config = settings.override(cls(preset=preset), cls.SIZES.get(preset, ()))
+        protocol = fields.get("protocol", "default")
+        usual = *cls.SIZES.get(preset, ()), *cls.DEFINITIONS.get(protocol, ())
+        config = settings.override(cls(preset=preset), usual)
         config = settings.override(dataclasses.replace(config, **fields), changes)
-        if config.preset != preset:
-            raise UserError("Choose a preset with --preset, not with --set.")
+        for name, value in {"preset": preset, "protocol": protocol}.items():
+            if getattr(config, name) != value:
+                raise UserError(f"Choose a {name} with --{name}, not with --set.")
         return config
 
     def check(self) -> None:

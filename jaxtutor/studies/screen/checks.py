@@ -1,7 +1,7 @@
 """Diagnostics 1 to 3 on one data set, as tables. With several training seeds, the worst counts."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import numpy as np
@@ -11,9 +11,7 @@ from scipy import special
 from jaxtutor.checkpoint import Arrays
 from jaxtutor.kernels import diagnostics
 from jaxtutor.studies.screen.config import BASELINE, Marks, Variant
-from jaxtutor.studies.screen.evaluation import LOGGED, TEACHER, UNIFORM, Evaluations
-from jaxtutor.studies.screen.setting import Setting
-from jaxtutor.studies.screen.training import Trajectories
+from jaxtutor.studies.screen.evidence import LOGGED, UNIFORM, Evidence
 
 CORRELATION, OVERLAP, PAIRWISE, REPLICATION = (
     "1_return_correlation",
@@ -26,63 +24,72 @@ _overlap, _similarity = jax.jit(diagnostics.action_overlap), jax.jit(diagnostics
 
 
 def correlations(
-    trajectories: Trajectories, variants: Sequence[Variant], marks: Marks
+    rewards: Callable[[Variant], np.ndarray],
+    variants: Sequence[Variant],
+    marks: Marks,
+    published: bool = False,
 ) -> pd.DataFrame:
-    """Diagnostic 1, on the penalised returns that each transformer would be conditioned on."""
+    """Diagnostic 1, on the penalised returns that each transformer would be conditioned on.
 
-    def measure(variant: Variant, by_step: bool = True) -> float:
-        pair = trajectories.rewards(variant), trajectories.rewards(variant.baseline)
+    `rewards` gives a variant's, `[N, T]`. `correlation` is the figure that the protocol judges.
+    """
+
+    def measure(variant: Variant, by_step: bool = not published) -> float:
+        pair = rewards(variant), rewards(variant.baseline)
         return float(_correlation(*pair, by_step=by_step))
 
-    table = pd.DataFrame(
-        {
-            "policy": v.name,
-            "reward": v.reward,
-            "penalty": float(v.penalty),
-            "correlation": measure(v),
-            "pooled": measure(v, by_step=False),
-            "unpenalised": measure(v._replace(penalty=0.0)),
-        }
+    rows = [
+        (
+            v.name,
+            *v,
+            measure(v),
+            measure(v, True),
+            measure(v, False),
+            measure(v._replace(penalty=0)),
+        )
         for v in variants
         if v.reward != BASELINE
-    )
+    ]
+    numbers = ["penalty", "correlation", "centred", "pooled", "unpenalised"]
+    table = pd.DataFrame(rows, columns=["policy", "reward", *numbers])
+    table = table.astype(dict.fromkeys(numbers, float))
     return table.assign(passed=table.correlation.abs() <= marks.correlation)
 
 
-def overlaps(setting: Setting, evaluations: Evaluations) -> pd.DataFrame:
-    """Diagnostic 2, for every policy against the fitted teacher and the raw training log."""
-    teacher, marks = np.exp(evaluations[TEACHER][0]["logits"]), setting.config.marks
-    counts = np.asarray(setting.teacher[1].counts)[setting.at_probes(setting.test.latest)]
-    rows = []
-    for name, seeds in evaluations.items():
-        if name != LOGGED:
-            found = [
-                jax.device_get(_overlap(s["chosen"], s["preferences"], teacher, counts))
-                for s in seeds
-            ]
-            table = pd.DataFrame(found, dtype=float)
-            worst = {"support": table.support.min(), "unseen": table.unseen.max()}
-            rows.append({"policy": name, **table.mean(), **worst})
-    table = pd.DataFrame(rows)
-    table.loc[table.policy == UNIFORM, ["agreement", "top_overlap", "disjoint"]] = (
-        np.nan
-    )  # no ranks
-    return table.assign(passed=(table.support >= marks.support) & (table.unseen <= marks.unseen))
+def overlaps(evidence: Evidence) -> pd.DataFrame:
+    """Diagnostic 2, for every policy against the estimated teacher and the raw training log."""
+    marks, rows = evidence.marks, []
+    for name, seeds in evidence.evaluations.items():
+        if name == LOGGED:
+            continue
+        log = evidence.teacher, evidence.counts
+        found = np.array([_overlap(seed["chosen"], seed["preferences"], *log) for seed in seeds])
+        each = diagnostics.Overlap(*found.T.astype(float))
+        ranks = {} if name == UNIFORM else {k: v.mean() for k, v in each._asdict().items()}
+        rows.append(
+            ranks | {"policy": name, "support": each.support.min(), "unseen": each.unseen.max()}
+        )
+    table = pd.DataFrame(rows, columns=["policy", *diagnostics.Overlap._fields])
+    seen = (table.unseen <= marks.unseen) | evidence.published
+    return table.assign(passed=(table.support >= marks.support) & seen)
 
 
-def pairwise(evaluations: Evaluations, marks: Marks) -> pd.DataFrame:
+def pairwise(evidence: Evidence) -> pd.DataFrame:
     """Diagnostic 3, for every pair of policies that have a first choice.
 
     `distance` is between what they do, and `preference_distance` between two transformers' whole
     distributions.
     """
+    evaluations, marks = evidence.evaluations, evidence.marks
     names, rows = [name for name in evaluations if name not in (LOGGED, UNIFORM)], []
     for other, policy in itertools.combinations(names, 2):
         pair = evaluations[other], evaluations[policy]
         agreement, distance = _closest(*pair, "logits")
         transformers = all("requested" in seeds[0] for seeds in pair)
         preference = _closest(*pair, "preferences")[1] if transformers else np.nan
-        passed = agreement <= marks.agreement or distance > marks.distance
+        passed = agreement <= marks.agreement or (
+            distance > marks.distance and not evidence.published
+        )
         rows.append((policy, other, agreement, distance, preference, passed))
     columns = ["policy", "other", "agreement", "distance", "preference_distance", "passed"]
     return pd.DataFrame(rows, columns=columns)

@@ -2,20 +2,27 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from jaxtutor import settings
 from jaxtutor.errors import UserError
 from jaxtutor.kernels import rewards as kernels
 from jaxtutor.kernels.rewards import Reward
+from jaxtutor.ope.dualdice import DualDICE
 from jaxtutor.ope.fqe import FQE
+from jaxtutor.ope.health import Limits
+from jaxtutor.ope.panel import Panel
+from jaxtutor.policies.cloning import Cloning
+from jaxtutor.policies.clustered_teacher import Clustering
+from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import DecisionTransformer
 from jaxtutor.policies.teacher import TeacherModel
-from jaxtutor.studies.config import bounded
+from jaxtutor.studies.config import Study, bounded
 from jaxtutor.studies.trace import Tracing
 
 BASELINE = "imm"
+BASELINES = BASELINE, "teacher", "behaviour", "greedy"
 REWARDS: dict[str, Reward] = {
     "imm": kernels.imm,
     "sib_mean": kernels.sib_mean,
@@ -44,18 +51,48 @@ class Marks:
     """The pass marks. The manual's page on verdicts explains each."""
 
     correlation: float = bounded(0.95, 0, 1)
-    support: float = bounded(1.0, 0)
+    support: float = bounded(0.5, 0)
     unseen: float = bounded(0.1, 0, 1)
     agreement: float = bounded(0.95, 0, 1)
     distance: float = bounded(0.1, 0, 1)
     logged_error: float = bounded(0.03, 0)
-    drift: float = bounded(0.1, 0)
+    truth_error: float = bounded(0.1, 0)
     imitation: float = bounded(0.5, 0)
     response: float = bounded(0.25, 0)
+    health: Limits = Limits()
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(Tracing):
+class Estimating(Study):
+    """The settings of any study that values policies from logs and judges them."""
+
+    SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
+        "quick": ("fqe.width=64", "fqe.batch=128", "dualdice.width=32", "replicates=8")
+    }
+    DEFINITIONS: ClassVar[dict[str, tuple[str, ...]]] = {"published": ("marks.support=1",)}
+
+    replicates: int = bounded(20, 2, 10_000)
+    fqe: FQE = FQE()
+    dualdice: DualDICE = DualDICE()
+    marks: Marks = Marks()
+
+    @property
+    def published(self) -> bool:
+        return self.protocol == "published"
+
+    @property
+    def panel(self) -> Panel:
+        return self.defined(self.fqe, self.dualdice)
+
+    def defined(self, fqe: FQE, dualdice: DualDICE) -> Panel:
+        """Estimators of these sizes, as the protocol defines them."""
+        if self.published:
+            return Panel(fqe.replace(knows_step=False), dualdice, resample_fqe=False)
+        return Panel(fqe, dualdice)
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(Estimating, Tracing):
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
         "quick": (
             *Tracing.SIZES["quick"],
@@ -65,9 +102,11 @@ class Config(Tracing):
             "teacher.epochs=4",
             "dt.width=32",
             "dt.epochs=6",
-            "fqe.width=64",
-            "fqe.batch=128",
-            "replicates=8",
+            "cloning.width=32",
+            "cloning.epochs=3",
+            "cql.width=32",
+            "cql.updates=10",
+            *Estimating.SIZES["quick"],
         ),
         "paper": (
             *Tracing.SIZES["paper"],
@@ -75,29 +114,38 @@ class Config(Tracing):
             "dt.layers=4",
             "dt.heads=4",
             "dt.width=128",
+            "dt.expansion=4",
             "dt.batch=128",
             "dt.epochs=50",
             "dt.percentile=95",
             "dt.optimizer.learning_rate=1e-4",
         ),
     }
+    DEFINITIONS: ClassVar[dict[str, tuple[str, ...]]] = {
+        "published": (*Estimating.DEFINITIONS["published"], "dt.percentile=95"),
+    }
 
     rewards: tuple[str, ...] = ("imm", "sib_mean", "pf_diff", "pf_diff_0.85", "pfl_gain")
     penalties: tuple[float, ...] = bounded((1.0, 2.0), 0)
+    baseline: str = BASELINE  # what a verdict compares each policy with
     train_rejected: bool = False
+    top_share: float = bounded(1.0, 0.01, 1)  # of trajectories, by return, that a transformer sees
     horizon: int = bounded(50, 2, 1000)
     epsilon: float = bounded(0.5, 0.01, 1)
     trajectories: int = bounded(6000, 20, 1_000_000)
     windows: int = bounded(20_000, 20)  # held-out windows, past which long logs give fewer
     probes: int = bounded(2000, 1, 100_000)  # held-out states for diagnostics 2 and 3
-    replicates: int = bounded(20, 2, 10_000)
     teacher: TeacherModel = TeacherModel()
+    clustering: Clustering = Clustering()  # the published protocol's teacher
     dt: DecisionTransformer = DecisionTransformer()
-    fqe: FQE = FQE()
-    marks: Marks = Marks()
+    cloning: Cloning = Cloning()
+    cql: CQL = CQL()
 
     def check(self) -> None:
         super().check()
+        if self.baseline not in BASELINES:
+            hint = settings.suggest(self.baseline, BASELINES)
+            raise UserError(f"There is no baseline {self.baseline!r}. {hint}")
         if not self.penalties:
             raise UserError("penalties needs at least one value, such as penalties=1,2.")
         if self.members < 2 and any(self.penalties):
@@ -108,9 +156,20 @@ class Config(Tracing):
     def reward_functions(self, own: Mapping[str, Reward]) -> dict[str, Reward]:
         """The baseline, the named rewards and the user's `own`."""
         named = {name: _reward(name) for name in (BASELINE, *self.rewards) if name not in own}
-        if BASELINE in own or len(named | dict(own)) < 2:
-            raise UserError(f"The screen needs a reward with another name than {BASELINE}.")
+        if BASELINE in own:
+            raise UserError(f"Give your reward another name than {BASELINE}.")
         return named | dict(own)
+
+    def variants(self, rewards: Iterable[str]) -> list[Variant]:
+        """A transformer for each reward at each penalty. The first is the baseline reward's."""
+        return [Variant(name, float(p)) for p in dict.fromkeys(self.penalties) for name in rewards]
+
+    def pairs(self, variants: Sequence[Variant], own: Iterable[str]) -> list[tuple[str, str]]:
+        """Each policy that gets a verdict, with its baseline. `own` names the user's policies."""
+        if self.baseline != BASELINE:
+            return [(name, self.baseline) for name in [*(v.name for v in variants), *own]]
+        trained = [(v.name, v.baseline.name) for v in variants if v.reward != BASELINE]
+        return trained + [(name, variants[0].name) for name in own]
 
 
 @functools.cache  # the same function each time, so that compiled programs are reused

@@ -1,4 +1,4 @@
-"""Scores each policy on held-out students: by FQE on their logs, and in the simulator."""
+"""Scores each policy on held-out students: from their logs, and in the simulator."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,28 +7,22 @@ import jax
 import numpy as np
 
 from jaxtutor import episodes
-from jaxtutor.base import Policy, Target, take
+from jaxtutor.base import Policy, take
 from jaxtutor.checkpoint import Arrays, stage_name
-from jaxtutor.errors import FitError
+from jaxtutor.errors import FitError, UserError
 from jaxtutor.learning.sweep import progress
 from jaxtutor.ope.bootstrap import bootstrap
 from jaxtutor.policies.baselines import EpsilonGreedy
 from jaxtutor.policies.decision_transformer import ConditionedPolicy
-from jaxtutor.rollout import DRAWS
+from jaxtutor.rollout import DRAWS, logged_target
 from jaxtutor.simulator.world_model import WorldModel
+from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, UNIFORM, Evaluations, Subject
 from jaxtutor.studies.screen.setting import Purpose, Setting
 from jaxtutor.studies.screen.training import Trained
+from jaxtutor.studies.toy import as_arrays
 
-LOGGED, TEACHER, UNIFORM = "logged", "teacher", "uniform"
 PERCENTILES = (5, 25, 50, 75, 95, 100)  # of training returns, requested to test the conditioning
 _CONDITIONING_EPISODES = 256
-
-# For each policy, a dict of arrays for each training seed:
-#   fqe, drift, excess             [replicates]
-#   simulator, simulator_gain      [N], and truth and truth_gain for generated students
-#   chosen [S], logits and preferences [S, C], at the probed states
-#   outside [], requested [percentiles] and achieved [2, percentiles], for a transformer
-Evaluations = dict[str, list[Arrays]]
 
 
 class _Subject(NamedTuple):
@@ -38,8 +32,10 @@ class _Subject(NamedTuple):
     trained: Trained | None = None
 
 
-def evaluate(setting: Setting, transformers: Sequence[Trained]) -> Evaluations:
-    """Evaluates the baselines and `transformers`, saving each as it finishes."""
+def evaluate(
+    setting: Setting, transformers: Sequence[Trained], others: Sequence[Subject]
+) -> Evaluations:
+    """Evaluates the baselines, `others` and `transformers`, saving each as it finishes."""
     config = setting.config
     mixes = {UNIFORM: 1.0, "behaviour": config.epsilon, "greedy": 0.0}
     use = config.dt.percentile, config.dt.temperature
@@ -47,6 +43,7 @@ def evaluate(setting: Setting, transformers: Sequence[Trained]) -> Evaluations:
         _Subject(LOGGED, LOGGED, None),
         _Subject(TEACHER, *setting.teacher),
         *(_Subject(name, mix, EpsilonGreedy(mix)) for name, mix in mixes.items()),
+        *(_Subject(*other) for other in others),
         *(_Subject(t.variant.name, (t.stage, use), t.policy, t) for t in transformers),
     ]
     evaluations: Evaluations = {}
@@ -60,7 +57,13 @@ def evaluate(setting: Setting, transformers: Sequence[Trained]) -> Evaluations:
 def _evaluate(setting: Setting, subject: _Subject) -> Arrays:
     config, inputs = setting.config, (setting.stage, subject.identity)
     model = setting.paying(subject.trained.variant) if subject.trained else setting.model
-    stage = stage_name("fqe", *inputs, config.fqe, config.replicates, config.probes)
+    method = (
+        config.panel,
+        config.replicates,
+        config.probes,
+        setting.uses_given or setting.teacher[0],
+    )
+    stage = stage_name("estimates", *inputs, *method)
     arrays = setting.store.get(stage, lambda: _on_logs(setting, model, subject))
     if subject.policy is None:
         return arrays
@@ -71,16 +74,14 @@ def _evaluate(setting: Setting, subject: _Subject) -> Arrays:
 def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
     config, observed, arrays = setting.config, setting.observed, {}
     if subject.policy is None:
-        # The same shapes as a replayed policy's, so that FQE compiles once.
-        taken = observed.action, observed.action_features
-        actions, described = (np.repeat(np.asarray(x)[:, :, None], DRAWS, 2) for x in taken)
-        weights = np.full(actions.shape, 1 / DRAWS, np.float32)
-        target = Target(actions, weights, np.zeros_like(observed.reward), described)
+        target = jax.device_get(logged_target(observed))
     else:
-        key = setting.key(Purpose.REPLAY)
-        target, decisions = episodes.replay_log(
-            key, model, subject.policy, setting.starts, setting.test, setting.probes
-        )
+        target, decisions = setting.replay(model, subject.policy)
+        if np.isnan(target.log_prob).any():
+            raise UserError(
+                f"On {setting.dataset.name}, the policy {subject.name} gives logits that are not "
+                "numbers, or rules out every concept."
+            )
         # The draws are ordered quantiles, so taking them in turn is a fair sample.
         turn = np.arange(observed.action.size).reshape(-1, *observed.action.shape[1:], 1) % DRAWS
         arrays = {
@@ -90,24 +91,16 @@ def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
         }
     if subject.trained:
         scale, remaining = jax.device_get(subject.trained.policy.scale), target.memory
-        arrays["outside"] = np.mean(
-            (remaining < scale.return_low) | (remaining > scale.return_high)
-        )
-    estimate = bootstrap(
-        setting.key(Purpose.BOOTSTRAP),
-        config.fqe,
-        observed,
-        target,
-        setting.test.student,
-        setting.dataset.num_concepts,
-        config.replicates,
-    )
-    for seed in np.flatnonzero(~np.isfinite(estimate.value)):
+        outside = (remaining < scale.return_low) | (remaining > scale.return_high)
+        arrays["outside"] = outside.mean()
+    log = observed, target, setting.test.student, setting.dataset.num_concepts
+    found = bootstrap(setting.key(Purpose.BOOTSTRAP), config.panel, *log, config.replicates)
+    for seed in np.flatnonzero(~np.isfinite(found["fqe"].value)):
         raise FitError(
             f"{setting.dataset.label}: FQE of {subject.name} is not finite for seed {seed}. "
             "Lower fqe.optimizer.learning_rate with --set."
         )
-    return arrays | {"fqe": estimate.value, **estimate.health}
+    return arrays | as_arrays(found)
 
 
 def _in_simulators(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:

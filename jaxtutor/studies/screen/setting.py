@@ -8,14 +8,15 @@ import jax
 import numpy as np
 
 from jaxtutor import episodes, sequences
-from jaxtutor.base import Array, PyTree, Trajectory
+from jaxtutor.base import Array, Decision, Policy, PyTree, Target, Trajectory
 from jaxtutor.checkpoint import Arrays, Store, stage_name
 from jaxtutor.cohorts import COHORTS
 from jaxtutor.data import graphs
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
 from jaxtutor.kernels.rewards import Reward
-from jaxtutor.policies.teacher import Choices, FittedTeacher, Lessons
+from jaxtutor.policies.clustered_teacher import ClusteredTeacher
+from jaxtutor.policies.teacher import Choices, Lessons
 from jaxtutor.simulator.students import Traced
 from jaxtutor.simulator.world_model import Belief, WorldModel
 from jaxtutor.studies import trace
@@ -34,6 +35,7 @@ class Purpose(enum.IntEnum):
     REPLAY = enum.auto()
     BOOTSTRAP = enum.auto()
     SIMULATE = enum.auto()
+    OFFLINE = enum.auto()
 
 
 def check_usable(dataset: Dataset, config: Config) -> None:
@@ -49,8 +51,8 @@ def check_usable(dataset: Dataset, config: Config) -> None:
         found = ", ".join(f"{np.sum(x >= config.horizon)} {part}" for part, x in parts.items())
         remedy = f"Try --set horizon={longest}." if longest >= 2 else "It needs more students."
         raise UserError(
-            f"{dataset.name} has too few students with {config.horizon} answers ({found}); "
-            f"each part needs {MIN_STUDENTS}. {remedy}"
+            f"{dataset.origin or dataset.name} has too few students with {config.horizon} answers "
+            f"({found}); each part needs {MIN_STUDENTS}. {remedy}"
         )
 
 
@@ -64,10 +66,17 @@ class Setting:
         self.split = dataset.split(config.fold)
         self.tracer = trace.fit(config, dataset, "dkt", config.seed, store)
         neighbours, self.derived = graphs.neighbourhoods(dataset, self.split.train)
-        self.model = WorldModel(self.tracer.ensemble, neighbours, tuple(rewards.values()))
+        self.model = WorldModel(
+            self.tracer.ensemble,
+            neighbours,
+            tuple(rewards.values()),
+            greedy_uncertainty=config.published,
+        )
         self.actions = sequences.logged_actions(dataset, config.seed)
         self.each = sequences.windows_each(dataset, self.split.test, config.horizon, config.windows)
-        self.stage = stage_name("setting", self.tracer.stage, config.horizon, self.each)
+        self.stage = stage_name(
+            "setting", self.tracer.stage, config.horizon, self.each, config.protocol
+        )
         self.test = self._windows(self.split.test)
         self._fitting: dict[str, tuple[episodes.Logged, Belief]] = {}
 
@@ -99,8 +108,29 @@ class Setting:
 
     @functools.cached_property
     def observed(self) -> Trajectory:
-        """The held-out windows as episodes."""
-        return episodes.observe_log(self.model, self.starts, self.test)
+        """The held-out windows as episodes, with the teacher's probability of each action."""
+        logged = episodes.observe_log(self.model, self.starts, self.test)
+        if self.uses_given:
+            return logged.replace(log_prob=self.given_log_prob)
+        return logged.replace(log_prob=self.replay(self.model, self.teacher[1])[0].log_prob)
+
+    @property
+    def uses_given(self) -> bool:
+        """Whether importance weights divide by the log's own probabilities, or by estimates."""
+        return self.dataset.action_prob is not None and not self.config.published
+
+    @property
+    def given_log_prob(self) -> np.ndarray | None:
+        """The log's own record `[N, T]` of how likely each held-out action was, if it has one."""
+        if self.dataset.action_prob is None:
+            return None
+        windows = sequences.windows(self.dataset, self.split.test, self.config.horizon, self.each)
+        return np.log(self.dataset.action_prob[windows.positions], dtype=np.float32)
+
+    def replay(self, model: WorldModel, policy: Policy) -> tuple[Target, Decision]:
+        """What `policy` would do along the held-out windows; see `episodes.replay_log`."""
+        key = self.key(Purpose.REPLAY)
+        return episodes.replay_log(key, model, policy, self.starts, self.test, self.probes)
 
     @functools.cached_property
     def probes(self) -> np.ndarray:
@@ -125,12 +155,30 @@ class Setting:
         return Traced(cohort.students(), self.model), (minds, self.starts)
 
     @functools.cached_property
-    def teacher(self) -> tuple[str, FittedTeacher]:
+    def transitions(self) -> np.ndarray:
+        """How often each action follows each other among training students, `[C + 1, C]`."""
+        return sequences.transition_counts(self.dataset, self.split.train, self.actions)
+
+    @functools.cached_property
+    def teacher(self) -> tuple[str, Policy]:
         """The stage's name and the estimated logging policy."""
+        return self._clustered_teacher() if self.config.published else self._fitted_teacher()
+
+    def _clustered_teacher(self) -> tuple[str, Policy]:
+        config = self.config
+        stage = stage_name("teacher", self.stage, config.clustering)
+
+        def compute() -> Arrays:
+            seen, count = self._choices("train"), self.dataset.num_concepts
+            return vars(config.clustering.fit(config.seed, seen.features, seen.action, count))
+
+        return stage, ClusteredTeacher(**self.store.get(stage, compute))
+
+    def _fitted_teacher(self) -> tuple[str, Policy]:
         stage = stage_name("teacher", self.stage, self.config.teacher)
 
         def compute() -> Arrays:
-            counts = sequences.transition_counts(self.dataset, self.split.train, self.actions)
+            counts = self.transitions
             data = Lessons(self._choices("train"), self._choices("valid"), counts)
             label = f"{self.dataset.label}: teacher"
             fitted = self.config.teacher.fit(self.key(Purpose.TEACHER), data, label)

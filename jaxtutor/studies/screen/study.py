@@ -1,83 +1,166 @@
 """Runs the screen's stages in order."""
 
+import contextlib
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from jaxtutor import results, runtime
+from jaxtutor.base import Policy
 from jaxtutor.checkpoint import Store
+from jaxtutor.data.dataset import Dataset
 from jaxtutor.datasets import load_all
+from jaxtutor.errors import UserError
 from jaxtutor.kernels.rewards import Reward
 from jaxtutor.report import screen as report
-from jaxtutor.studies.screen import checks, values, verdicts
+from jaxtutor.studies import toy
+from jaxtutor.studies.screen import checks, plugins, summaries, verdicts
+from jaxtutor.studies.screen.agreement import agreement
+from jaxtutor.studies.screen.audit import audit
+from jaxtutor.studies.screen.comparison import compare
 from jaxtutor.studies.screen.config import BASELINE, Config, Variant
 from jaxtutor.studies.screen.evaluation import evaluate
+from jaxtutor.studies.screen.evidence import TEACHER, Evidence, Pair, Subject
 from jaxtutor.studies.screen.setting import Setting, check_usable
-from jaxtutor.studies.screen.training import Trajectories, reward_digest
+from jaxtutor.studies.screen.training import Trajectories
+from jaxtutor.toy.problem import HORIZON
+
+_TOY_EPISODES = 10_000  # enough for every estimator to value all five policies
 
 
 def run(
-    config: Config, out: Path | str | None = None, rewards: Mapping[str, Reward] | None = None
+    config: Config,
+    out: Path | str | None = None,
+    rewards: Mapping[str, Reward] | None = None,
+    policies: Mapping[str, plugins.OwnPolicy] | None = None,
 ) -> results.Tables:
     """The screen's tables, by name. With `out`, also saves them, each stage and a report.
 
     `rewards` adds your own, each like those in `kernels.rewards`, to the ones that `config` names.
+    `policies` adds your own: each a `base.Policy`, or a function from an observation to logits.
     """
     config.check()
-    functions = config.reward_functions(rewards or {})
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each stage compiles once before its bar moves.")
-    datasets = load_all(config.dataset, config.source)
-    for dataset in datasets:
-        check_usable(dataset, config)
-    own = {n: reward_digest(n, fn, datasets[0].num_concepts) for n, fn in (rewards or {}).items()}
-    variants = [Variant(name, p) for p in dict.fromkeys(config.penalties) for name in functions]
-    pairs = [(v.name, v.baseline.name) for v in variants if v.reward != BASELINE]
-    with results.open_run(out, "screen", config, datasets, device, own) as saved:
-        store = Store(saved.folder)
-        tables = results.join(
-            [_screen(Setting(dataset, config, functions, store), variants) for dataset in datasets]
+    functions, own = config.reward_functions(rewards or {}), plugins.as_policies(policies or {})
+    variants = config.variants(functions)
+    if not (pairs := config.pairs(variants, own)):
+        raise UserError(
+            f"The screen needs a policy, or a reward with another name than {BASELINE}."
         )
-        tables["differences"] = verdicts.adjust(tables["differences"])
-        tables["diagnostics"] = verdicts.diagnose(tables, pairs, config.marks)
+    with _open(config, out, rewards or {}, own) as (datasets, saved):
+        store = Store(saved.folder)
+        ranked = toy.rankings(toy.estimates(config.panel, store, 0, _TOY_EPISODES, HORIZON, 2))
+        distrusted = {*ranked.estimator[~ranked.ranked]}
+        settings = (Setting(dataset, config, functions, store) for dataset in datasets)
+        tables = results.join([_screen(s, variants, own, pairs, distrusted) for s in settings])
+        tables["toy"] = ranked
+        tables["differences"] = verdicts.adjust(tables["differences"], config.published)
+        tables["diagnostics"] = verdicts.diagnose(tables, pairs, config.marks, config.published)
         tables["verdicts"] = verdicts.judge(tables, pairs)
+        tables = {name: table.assign(protocol=config.protocol) for name, table in tables.items()}
         saved.write(tables, report.render(saved.record, tables))
     return tables
 
 
+def correlations(
+    config: Config, out: Path | str | None = None, rewards: Mapping[str, Reward] | None = None
+) -> pd.DataFrame:
+    """Diagnostic 1 alone, which trains no policy. A later `run` in `out` reuses its stages."""
+    config.check()
+    functions = config.reward_functions(rewards or {})
+    with _open(config, out, rewards or {}, {}) as (datasets, saved):
+
+        def measure(dataset: Dataset) -> pd.DataFrame:
+            paid = Trajectories(Setting(dataset, config, functions, Store(saved.folder))).rewards
+            found = checks.correlations(
+                paid, config.variants(functions), config.marks, config.published
+            )
+            return results.tidy(dataset, found)
+
+        table = pd.concat(map(measure, datasets), ignore_index=True).assign(
+            protocol=config.protocol
+        )
+        saved.write({"correlations": table})
+    return table
+
+
 def summary(tables: results.Tables) -> str:
     """The verdicts, as text."""
-    lines = [f"Data: {', '.join(report.dataset_labels(tables))}. Outcome: right answers, by FQE."]
+    data, protocol = ", ".join(report.dataset_labels(tables)), tables["verdicts"].protocol[0]
+    lines = [f"Data: {data}. Protocol: {protocol}. Outcome: right answers, by FQE."]
     for row in tables["verdicts"].itertuples():
         lines.append(f"\n{row.verdict.upper()}: {row.policy} against {row.baseline}")
         lines.append(textwrap.fill(row.reason, 100, initial_indent="  ", subsequent_indent="  "))
     return "\n".join(lines)
 
 
-def _screen(setting: Setting, variants: Sequence[Variant]) -> results.Tables:
-    config, trajectories = setting.config, Trajectories(setting)
-    correlations = checks.correlations(trajectories, variants, config.marks)
-    rejected = [v for v in variants if v.name in {*correlations.policy[~correlations.passed]}]
-    spared = [] if config.train_rejected else rejected
+@contextlib.contextmanager
+def _open(
+    config: Config,
+    out: Path | str | None,
+    rewards: Mapping[str, Reward],
+    policies: Mapping[str, Policy],
+) -> Iterator[tuple[list[Dataset], results.Run]]:
+    """Loads and checks everything that the user gave, and only then claims the folder."""
+    device = runtime.describe_device()
+    results.say(f"Device: {device}. Each stage compiles once before its bar moves.")
+    datasets, digests = load_all(config.dataset, config.source), {}
+    for dataset in datasets:
+        check_usable(dataset, config)
+        for name, reward in rewards.items():
+            digests[f"reward {name}"] = plugins.reward_digest(name, reward, dataset.num_concepts)
+        digests |= {f"policy {s.name}": s.identity for s in _subjects(config, dataset, policies)}
+    with results.open_run(out, "screen", config, datasets, device, digests) as saved:
+        yield datasets, saved
+
+
+def _subjects(config: Config, dataset: Dataset, policies: Mapping[str, Policy]) -> list[Subject]:
+    sizes = config.dkt.hidden + 1, dataset.num_concepts
+    return [Subject(n, plugins.policy_digest(n, p, *sizes), p) for n, p in policies.items()]
+
+
+def _screen(
+    setting: Setting,
+    variants: Sequence[Variant],
+    own: Mapping[str, Policy],
+    pairs: Sequence[Pair],
+    distrusted: set[str],
+) -> results.Tables:
+    config, dataset, trajectories = setting.config, setting.dataset, Trajectories(setting)
+    correlated = checks.correlations(trajectories.rewards, variants, config.marks, config.published)
+    spared = [] if config.train_rejected else list(correlated.policy[~correlated.passed])
     if spared:
-        names = ", ".join(variant.name for variant in spared)
-        results.say(f"{setting.dataset.label}: diagnostic 1 rejects {names}; not training them.")
-    kept = [variant for variant in variants if variant not in spared]
-    trained = trajectories.train(kept)
-    evaluations = evaluate(setting, trained)
-    overlap = checks.overlaps(setting, evaluations)
-    estimates = values.values(setting, evaluations, overlap, spared)
+        results.say(
+            f"{dataset.label}: diagnostic 1 rejects {', '.join(spared)}; not training them."
+        )
+    trained = trajectories.train([variant for variant in variants if variant.name not in spared])
+    others = *trajectories.train_offline(variants[0]), *_subjects(config, dataset, own)
+    evaluations = evaluate(setting, trained, others)
+    evidence = Evidence(
+        evaluations,
+        students=setting.test.student,
+        returns=np.asarray(setting.test.answers.correct).sum(1),
+        teacher=np.exp(evaluations[TEACHER][0]["logits"]),
+        counts=setting.transitions[setting.at_probes(setting.test.latest)],
+        marks=config.marks,
+        published=config.published,
+        distrusted=distrusted,
+    )
+    tables = compare(evidence, pairs, spared)
+    estimates = tables["values"]
     gains = estimates.pop("outcome") == "mastery_gain"
-    tables = {
+    tables |= {
         "values": estimates[~gains],
-        "gains": estimates[gains],
-        "differences": values.differences(setting, evaluations, kept),
-        "correlations": correlations,
-        "overlap": overlap,
-        "pairwise": checks.pairwise(evaluations, config.marks),
-        "transformers": values.transformers(setting, evaluations, trained),
-        "conditioning": values.conditioning(evaluations, trained),
-        "sample": values.sample(setting, evaluations),
+        "gains": estimates[gains].drop(columns="miss"),
+        "agreement": agreement(estimates, tables["differences"]),
+        "correlations": correlated,
+        "transformers": summaries.transformers(setting, evaluations, trained),
+        "conditioning": summaries.conditioning(evaluations, trained),
+        "sample": summaries.sample(setting, evidence),
+        "replicates": summaries.replicates(evaluations),
+        "audit": audit(setting),
     }
-    tidy = {name: results.tidy(setting.dataset, table) for name, table in tables.items()}
+    tidy = {name: results.tidy(dataset, table) for name, table in tables.items()}
     return tidy | setting.tracer.tables

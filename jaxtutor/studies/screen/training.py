@@ -1,22 +1,24 @@
-"""Simulated trajectories, generated once for all rewards, and the transformers trained on them."""
+"""Simulated trajectories, generated once for all rewards, and the policies trained on them."""
 
-import hashlib
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxtutor import episodes
-from jaxtutor.base import take
+from jaxtutor.base import Array, PyTree, take
 from jaxtutor.checkpoint import Arrays, stage_name
-from jaxtutor.errors import UserError
-from jaxtutor.kernels.rewards import Reward, mopo
-from jaxtutor.learning.sweep import seed_keys
+from jaxtutor.errors import FitError, UserError
+from jaxtutor.kernels.rewards import mopo
+from jaxtutor.learning.sweep import progress, seed_keys, sweep
 from jaxtutor.policies.baselines import EpsilonGreedy
+from jaxtutor.policies.cloning import Cloning
+from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import ConditionedPolicy, Demonstrations
 from jaxtutor.studies.screen.config import Variant
+from jaxtutor.studies.screen.evidence import Subject
+from jaxtutor.studies.screen.plugins import reward_digest
 from jaxtutor.studies.screen.setting import Purpose, Setting
 
 
@@ -28,16 +30,6 @@ class Trained(NamedTuple):
     returns: np.ndarray  # [N] of its training trajectories
     valid_loss: float
     imitation: float  # 0 for action frequencies alone, 1 for the behaviour policy's own loss
-
-
-def reward_digest(name: str, reward: Reward, num_concepts: int) -> str:
-    """A hash of what `reward` computes, so that editing it redoes the stages that used it."""
-    belief = jax.ShapeDtypeStruct((num_concepts,), jnp.float32)
-    action, mask = jax.ShapeDtypeStruct((), jnp.int32), jax.ShapeDtypeStruct((num_concepts,), bool)
-    lowered = jax.jit(lambda *inputs: reward(*inputs)).lower(belief, action, belief, mask)
-    if getattr(lowered.out_info, "shape", None) != ():
-        raise UserError(f"The reward {name} must return one number, not {lowered.out_info}.")
-    return hashlib.sha256(lowered.as_text().encode()).hexdigest()
 
 
 class Trajectories:
@@ -64,16 +56,11 @@ class Trajectories:
     def train(self, variants: Sequence[Variant]) -> list[Trained]:
         """A transformer for each variant and seed. Those not yet saved train in one call."""
         setting, config = self.setting, self.setting.config
-        features, action = self._saved["features"], self._saved["action"]
-        data = {
-            v: Demonstrations.of(features, action, self.rewards(v), setting.dataset.num_concepts)
-            for v in variants
-        }
+        whole = {variant: self._demonstrations(variant) for variant in variants}
+        data = {variant: every.top(config.top_share) for variant, every in whole.items()}
         learned = config.dt.replace(percentile=0.0, temperature=0.0)  # these two apply only in use
         stages = {
-            (v, seed): stage_name(
-                "dt", self._stage, self._digests[v.reward], float(v.penalty), learned, seed
-            )
+            (v, seed): self._stage_of("dt", v, learned, config.top_share, seed)
             for v in variants
             for seed in range(config.seeds)
         }
@@ -93,16 +80,58 @@ class Trajectories:
             arrays, own = saved[variant, seed], data[variant]
             loss = float(arrays["history"]["valid_loss"].min())
             policy = config.dt.policy(arrays["params"], own)
-            returns, imitation = np.asarray(own.reward.sum(1)), self._imitation(loss, own.held_out)
+            held_out = np.asarray(whole[variant].top_rows(config.top_share))[: own.held_out]
+            returns, imitation = np.asarray(own.reward.sum(1)), self._imitation(loss, held_out)
             return Trained(variant, seed, stages[variant, seed], policy, returns, loss, imitation)
 
         return [trained(*run) for run in stages]
 
-    def _imitation(self, loss: float, held_out: int) -> float:
+    def train_offline(self, variant: Variant) -> list[Subject]:
+        """Cloning, cloning of the best tenth and CQL, for each seed, on `variant`'s reward."""
+        setting, config, data = self.setting, self.setting.config, self._demonstrations(variant)
+        methods: dict[str, Cloning | CQL] = {
+            "bc": config.cloning,
+            "bc_top10": config.cloning.replace(top_share=0.1),
+            "cql": config.cql,
+        }
+
+        def compute(name: str) -> Arrays:
+            keys = seed_keys(setting.key(Purpose.OFFLINE), config.seeds)
+            params, loss = sweep(_fit, (keys,), methods[name], data)
+            for seed in np.flatnonzero(~np.isfinite(loss).all(1)):
+                raise FitError(
+                    f"{setting.dataset.label}: the loss of {name} is not finite for seed {seed}. "
+                    "Lower its learning rate with --set."
+                )
+            return params
+
+        subjects = []
+        with progress(f"{setting.dataset.label}: cloning and CQL", len(methods)) as bar:
+            for name, method in methods.items():
+                stage = self._stage_of(name, variant, method)
+                params = setting.store.get(
+                    stage_name(name, stage, config.seeds), functools.partial(compute, name)
+                )
+                for seed in range(config.seeds):
+                    subjects.append(
+                        Subject(name, f"{stage} {seed}", method.policy(take(params, seed), data))
+                    )
+                bar.update()
+        return subjects
+
+    def _demonstrations(self, variant: Variant) -> Demonstrations:
+        episodes = self._saved["features"], self._saved["action"], self.rewards(variant)
+        return Demonstrations.of(*episodes, self.setting.dataset.num_concepts)
+
+    def _stage_of(self, kind: str, variant: Variant, *inputs: object) -> str:
+        reward = self._digests[variant.reward], float(variant.penalty)
+        return stage_name(kind, self._stage, *reward, *inputs)
+
+    def _imitation(self, loss: float, held_out: np.ndarray) -> float:
         action = self._saved["action"]
         frequency = np.bincount(action.ravel()) / action.size
-        naive = -np.log(frequency[action[:held_out]]).mean()
-        behaviour = -self._saved["log_prob"][:held_out].mean()
+        naive = -np.log(frequency[action[held_out]]).mean()
+        behaviour = -self._saved["log_prob"][held_out].mean()
         # Where the state hardly moves the behaviour, a tenth of a nat keeps the ratio steady.
         return float(1 - (loss - behaviour) / max(naive - behaviour, 0.1))
 
@@ -118,5 +147,10 @@ class Trajectories:
             config.horizon,
             f"{setting.dataset.label}: trajectories",
         )
-        kept = {name: made.extras[name] for name in ("rewards", "uncertainty", "log_prob")}
-        return {"features": made.features, "action": made.action, **kept}
+        kept = {name: made.extras[name] for name in ("rewards", "uncertainty")}
+        return {"features": made.features, "action": made.action, "log_prob": made.log_prob, **kept}
+
+
+def _fit(key: Array, method: Cloning | CQL, data: Demonstrations) -> tuple[PyTree, Array]:
+    policy, metrics = method.fit(key, data)
+    return policy.params, metrics["loss"]

@@ -7,46 +7,44 @@ import numpy as np
 import pandas as pd
 
 from jaxtutor.kernels.diagnostics import cross_dataset
+from jaxtutor.ope.health import OK
 from jaxtutor.results import Tables
-from jaxtutor.stats.intervals import Interval, holm_levels
+from jaxtutor.stats.intervals import ALPHA, Interval, holm_levels
+from jaxtutor.studies.screen.agreement import reversals
 from jaxtutor.studies.screen.checks import CORRELATION, OVERLAP, PAIRWISE, REPLICATION
 from jaxtutor.studies.screen.config import Marks
-from jaxtutor.studies.screen.values import OK
-
-Pair = tuple[str, str]  # policy, baseline
+from jaxtutor.studies.screen.evidence import Pair
 
 
-def adjust(differences: pd.DataFrame) -> pd.DataFrame:
-    """Adds `holm_low` and `holm_high` to the tested differences, which form one family."""
+def adjust(differences: pd.DataFrame, published: bool = False) -> pd.DataFrame:
+    """Adds `test_low` and `test_high`, the bounds that decide, to the tested differences.
+
+    These form one family for Holm's method. The published protocol makes no correction.
+    """
     tested = differences[differences.tested]
     found = [Interval(*row) for row in zip(tested.value, tested.error, tested.df, strict=True)]
     levels = holm_levels(np.array([interval.p_value for interval in found]))
-    bounds = [interval.bounds(level) for interval, level in zip(found, levels, strict=True)]
-    columns = ["holm_low", "holm_high"]
+    bounds = [
+        interval.bounds(ALPHA if published else level)
+        for interval, level in zip(found, levels, strict=True)
+    ]
+    columns = ["test_low", "test_high"]
     return differences.join(pd.DataFrame(bounds, tested.index, columns, dtype=float))
 
 
-def diagnose(tables: Tables, pairs: Sequence[Pair], marks: Marks) -> pd.DataFrame:
+def diagnose(
+    tables: Tables, pairs: Sequence[Pair], marks: Marks, published: bool = False
+) -> pd.DataFrame:
     """One row for each check that was made. `passed` is empty where diagnostic 4 cannot tell."""
     rows = [
         _check(r, CORRELATION, r.policy, "correlation", r.correlation, marks.correlation, r.passed)
         for r in tables["correlations"].itertuples()
     ]
     for r in tables["overlap"].itertuples():
-        rows += [
-            _check(
-                r,
-                OVERLAP,
-                r.policy,
-                "support",
-                r.support,
-                marks.support,
-                r.support >= marks.support,
-            ),
-            _check(
-                r, OVERLAP, r.policy, "unseen", r.unseen, marks.unseen, r.unseen <= marks.unseen
-            ),
-        ]
+        support = "support", r.support, marks.support, r.support >= marks.support
+        unseen = "unseen", r.unseen, marks.unseen, r.unseen <= marks.unseen
+        made = [support] if published else [support, unseen]
+        rows += [_check(r, OVERLAP, r.policy, *result) for result in made]
     for pair in pairs:
         subject = " vs ".join(pair)
         rows += [
@@ -55,7 +53,7 @@ def diagnose(tables: Tables, pairs: Sequence[Pair], marks: Marks) -> pd.DataFram
         ]
         if len(found := _tested(tables, pair)) > 1:
             sign, flipped = _replication(found)
-            signs = (found.holm_low > 0).sum(), (found.holm_high < 0).sum()
+            signs = (found.test_low > 0).sum(), (found.test_high < 0).sum()
             passed = False if flipped else (True if sign else None)
             result = max(signs) / len(found), 1.0, passed, "share_with_one_sign"
             rows.append(("all", REPLICATION, subject, *result, found.synthetic.any()))
@@ -75,7 +73,7 @@ def diagnose(tables: Tables, pairs: Sequence[Pair], marks: Marks) -> pd.DataFram
 
 def judge(tables: Tables, pairs: Sequence[Pair]) -> pd.DataFrame:
     """The verdict on each pair. `tables` holds the adjusted differences."""
-    synthetic = bool(tables["sample"].synthetic.any())
+    synthetic = bool(tables["values"].synthetic.any())
     rows = [(*pair, "correctness", *_verdict(tables, pair), synthetic) for pair in pairs]
     columns = ["policy", "baseline", "outcome", "verdict", "reason", "synthetic"]
     return pd.DataFrame(rows, columns=columns)
@@ -85,16 +83,11 @@ def _verdict(tables: Tables, pair: Pair) -> tuple[str, str]:
     if failures := list(_failures(tables, pair)):
         return "rejected", " ".join(failures)
     found = _tested(tables, pair)
-    doubts = [
-        f"On {r.dataset}, the value of {r.policy} is {r.status}."
-        for r in _about(tables["values"].query("estimator == 'fqe'"), pair).itertuples()
-        if r.status != OK
-    ] + [f"On {dataset}, {_UNDERTRAINED}" for dataset in _undertrained(tables, pair)]
-    if doubts:
+    if doubts := list(_doubts(tables, pair)):
         return "inconclusive", " ".join(doubts)
     sign, flipped = _replication(found)
     evidence = "; ".join(
-        f"{r.value:+.2f} ({r.holm_low:+.2f} to {r.holm_high:+.2f}) on {r.dataset}"
+        f"{r.value:+.2f} ({r.test_low:+.2f} to {r.test_high:+.2f}) on {r.dataset}"
         for r in found.itertuples()
     )
     if flipped:
@@ -104,23 +97,30 @@ def _verdict(tables: Tables, pair: Pair) -> tuple[str, str]:
         )
     if sign < 0:
         return "worse", f"It earns fewer right answers: {evidence}."
-    if sign > 0 and len(found) > 1:
-        return (
-            "supported",
-            f"It earns more right answers and passes all four diagnostics: {evidence}.",
-        )
     if sign > 0:
-        return "provisional", (
-            f"It earns more right answers and passes three diagnostics: {evidence}. "
-            "The fourth needs a second data set."
-        )
+        gain = f"It earns more right answers: {evidence}."
+        first = 1 if pair[0] in {*tables["correlations"].policy} else 2
+        unchecked = "" if first == 1 else " It has no reward for diagnostic 1 to check."
+        if len(found) > 1:
+            return "supported", f"{gain} It passes diagnostics {first} to 4.{unchecked}"
+        lacking = "The fourth needs a second data set."
+        return "provisional", f"{gain} It passes diagnostics {first} to 3. {lacking}{unchecked}"
     return "inconclusive", (
         f"The difference is not significant on every data set: {evidence}. "
         f"Effects below about {found.detectable.max():.2f} may go unseen."
     )
 
 
-_UNDERTRAINED = "a transformer of the pair has not converged; raise dt.epochs or trajectories."
+def _doubts(tables: Tables, pair: Pair) -> Iterator[str]:
+    for r in _about(tables["values"], pair).itertuples():
+        if r.estimator == "fqe" and r.status != OK:
+            yield f"On {r.dataset}, the value of {r.policy} is {r.status}."
+    for dataset in _undertrained(tables, pair):
+        remedy = "raise dt.epochs or trajectories"
+        yield f"On {dataset}, a transformer of the pair has not converged; {remedy}."
+    for r in reversals(_between(tables, pair), ["dataset"]).itertuples():
+        found = f"{r.estimator} finds {r.value:+.2f} where FQE finds {r.value_fqe:+.2f}"
+        yield f"On {r.dataset}, the estimators disagree: {found}."
 
 
 def _failures(tables: Tables, pair: Pair) -> Iterator[str]:
@@ -166,15 +166,22 @@ def _similar(tables: Tables, pair: Pair) -> pd.DataFrame:
 
 
 def _undertrained(tables: Tables, pair: Pair) -> list[str]:
+    if "transformers" not in tables:
+        return []
     rows = _about(tables["transformers"], pair)
     return list(rows.dataset[~rows.converged].unique())
 
 
-def _tested(tables: Tables, pair: Pair) -> pd.DataFrame:
+def _between(tables: Tables, pair: Pair) -> pd.DataFrame:
     rows = tables["differences"]
-    return rows[rows.tested & (rows.policy == pair[0]) & (rows.baseline == pair[1])]
+    return rows[(rows.policy == pair[0]) & (rows.baseline == pair[1])]
+
+
+def _tested(tables: Tables, pair: Pair) -> pd.DataFrame:
+    rows = _between(tables, pair)
+    return rows[rows.tested]
 
 
 def _replication(found: pd.DataFrame) -> tuple[int, bool]:
-    sign, flipped = cross_dataset(found.holm_low.to_numpy(), found.holm_high.to_numpy())
+    sign, flipped = cross_dataset(found.test_low.to_numpy(), found.test_high.to_numpy())
     return int(sign), bool(flipped)

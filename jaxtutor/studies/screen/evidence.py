@@ -1,0 +1,40 @@
+"""What one data set shows, as plain arrays. Every verdict is drawn from this record."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxtutor.base import Policy
+from jaxtutor.checkpoint import Arrays
+from jaxtutor.studies.screen.config import Marks
+
+LOGGED, TEACHER, UNIFORM = "logged", "teacher", "uniform"
+BUILT_IN = LOGGED, TEACHER, UNIFORM, "behaviour", "greedy", "bc", "bc_top10", "cql"
+Pair = tuple[str, str]  # policy, baseline
+
+# For each policy, a dict of arrays for each training seed:
+#   fqe, wis, dualdice, wdr        [replicates], with each one's checks under `health`
+#   chosen [S], logits and preferences [S, C], at the probed states
+#   simulator, simulator_gain      [N], and truth and truth_gain for generated students
+#   outside [], requested [percentiles] and achieved [2, percentiles], for a transformer
+Evaluations = dict[str, list[Arrays]]
+
+
+class Subject(NamedTuple):
+    """A policy to evaluate."""
+
+    name: str
+    identity: str  # a hash of what it computes
+    policy: Policy
+
+
+class Evidence(NamedTuple):
+    evaluations: Evaluations
+    students: np.ndarray  # [N] whose each held-out episode is
+    returns: np.ndarray  # [N] as logged
+    teacher: np.ndarray  # [S, C] its estimated probabilities at the probed states
+    counts: np.ndarray  # [S, C] how often each action follows the latest one in the raw log
+    marks: Marks
+    published: bool = False
+    distrusted: Collection[str] = ()  # estimators that misrank the toy's policies

@@ -1,0 +1,56 @@
+"""A user's own rewards and policies: checked before any training, and hashed for the stages."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+import jax
+import jax.numpy as jnp
+
+from jaxtutor.base import Array, Interactions, Observation, Policy
+from jaxtutor.errors import UserError
+from jaxtutor.kernels.rewards import Reward
+from jaxtutor.policies.baselines import Scored
+from jaxtutor.studies.screen.evidence import BUILT_IN
+
+OwnPolicy: TypeAlias = Policy | Callable[[Observation], Array]
+
+
+def reward_digest(name: str, reward: Reward, num_concepts: int) -> str:
+    """A hash of what `reward` computes, so that editing it redoes the stages that used it."""
+    belief, mask = jnp.zeros(num_concepts), jnp.zeros(num_concepts, bool)
+    return _digest(f"reward {name}", (), reward, belief, jnp.int32(0), belief, mask)
+
+
+def policy_digest(name: str, policy: Policy, num_features: int, num_concepts: int) -> str:
+    """A hash of what `policy` computes, and of its parameters."""
+
+    def decide(key: Array, seen: Observation) -> tuple[Array, object]:
+        carry, decision = policy.step(key, policy.start(key, Interactions.none(), seen), seen)
+        return decision.logits, (carry, decision)
+
+    vectors = jnp.zeros(num_features), jnp.zeros(num_concepts)
+    seen = Observation(*vectors, jnp.int32(0), jnp.bool_(False), jnp.float32(0))
+    return _digest(f"policy {name}", (num_concepts,), decide, jax.random.key(0), seen)
+
+
+def as_policies(own: Mapping[str, OwnPolicy]) -> dict[str, Policy]:
+    """A plain function from an observation to logits becomes a policy."""
+    policies: dict[str, Policy] = {}
+    for name, policy in own.items():
+        if name in BUILT_IN or name.startswith("dt_"):
+            raise UserError(f"The screen has its own policy called {name!r}. Rename yours.")
+        policies[name] = policy if hasattr(policy, "step") else Scored(policy)  # type: ignore
+        if jax.tree_util.all_leaves([policies[name]]):
+            raise UserError(f"The policy {name} must be a function or a flax.struct.PyTreeNode.")
+    return policies
+
+
+def _digest(what: str, shape: tuple[int, ...], function: Callable, *inputs: object) -> str:
+    # A fresh lambda, or JAX would reuse its trace of a function whose globals have changed.
+    lowered = jax.jit(lambda *inputs: function(*inputs)).lower(*inputs)
+    result = lowered.out_info[0] if shape else lowered.out_info
+    if getattr(result, "shape", None) != shape:
+        wanted = f"one logit for each of {shape[0]} concepts" if shape else "one number"
+        raise UserError(f"The {what} must return {wanted}, not {result}.")
+    return hashlib.sha256(lowered.as_text().encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""A small problem with exact values, on which estimators and verdicts are put to the test."""
