@@ -55,10 +55,8 @@ class Run:
         """Saves each table as `<name>.csv` and the page as `report.html`."""
         if self.folder is None:
             return
-        texts = {
-            f"{name}.csv": _inert(table).to_csv(index=False, float_format="%.6g")
-            for name, table in tables.items()
-        } | ({"report.html": page} if page else {})
+        texts = {f"{name}.csv": _csv(table) for name, table in tables.items()}
+        texts |= {"report.html": page} if page else {}
         for name in texts.keys() - self.record["files"]:
             _set_aside(self.folder, [name])  # a file of the user's own
         self.record["files"] = sorted({*self.record["files"], *texts})
@@ -122,11 +120,15 @@ def open_run(
         yield run
 
 
-def _inert(table: pd.DataFrame) -> pd.DataFrame:
-    """Puts an apostrophe before each text that a spreadsheet would run."""
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Saves one table as `Run.write` would."""
+    _write(path, _csv(table))
+
+
+def _csv(table: pd.DataFrame) -> str:
     texts = table.select_dtypes(exclude=["number", "bool"])
     safe = texts.map(lambda x: shield(x) if isinstance(x, str) else x)
-    return table.assign(**dict(safe.items()))
+    return table.assign(**dict(safe.items())).to_csv(index=False, float_format="%.6g")
 
 
 def _plain(value: Any) -> str:

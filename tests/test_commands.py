@@ -12,7 +12,7 @@ def command(folder, name, *flags):
     )
 
 
-@pytest.mark.parametrize("name", ["screen", "trace", "data", "speed"])
+@pytest.mark.parametrize("name", ["screen", "trace", "data", "speed", "validate"])
 def test_help_lists_the_flags(tmp_path, name):
     assert "--out" in command(tmp_path, name, "--help").stdout
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from jaxtutor.report import page, style
 from jaxtutor.report.trace import calibration_plot
@@ -125,6 +126,9 @@ def _overlap_plot(title: str, overlap: pd.DataFrame) -> Figure:
     axes.set_yticks(range(len(overlap)), overlap.policy)
     axes.set(xscale="log", ylim=(len(overlap) - 0.4, -0.6))
     axes.set_xlabel("Support (dotted: pass mark; red: fails)")
+    axes.xaxis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if overlap.support.min() > 0.05 else (1,))
+    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.tick_params(which="minor", labelbottom=False)
     return figure

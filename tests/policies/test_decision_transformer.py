@@ -73,7 +73,9 @@ def test_a_replay_spends_the_request_and_equals_the_uncached_logits(policies):
     policy, rewards = policies[0].replace(target=15.0), jnp.arange(1.0, 6)
     features, actions = jnp.array([[0.0], [1], [1], [0], [1]]), jnp.array([1, 1, 0, 0, 1])
     earlier = jnp.append(1, actions[:-1]), jnp.zeros(5, bool), jnp.append(0, rewards[:-1])
-    target, decisions = replay(KEY, policy, NEW, Observation(features, jnp.zeros((5, 2)), *earlier))
+    target, decisions = replay(
+        KEY, policy, NEW, Observation(features, jnp.zeros((5, 2)), *earlier), jnp.zeros(5, int)
+    )
     np.testing.assert_array_equal(target.memory, [15, 14, 12, 9, 5])
     uncached = policy.logits(features, returns_to_go(rewards), actions)
     np.testing.assert_allclose(decisions.preferences, uncached, atol=1e-4)

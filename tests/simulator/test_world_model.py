@@ -26,6 +26,17 @@ def test_a_step_pays_the_chosen_reward_less_the_taught_concepts_disagreement(wor
     assert (seen.action, seen.correct, result.observation.action) == (4, True, 6)
 
 
+def test_the_published_penalty_reads_the_greedy_concept_whatever_is_taught(world):
+    model = world.replace(greedy_uncertainty=True)
+    state, seen = model.reset(KEY, Interactions.single(jnp.arange(5), jnp.arange(5) > 1))
+    greedy = model.ensemble.mastery(state.members)[:, seen.mastery.argmax()].std()
+    for action in (3, 11):
+        assert model.step(KEY, state, action)[1].extras["uncertainty"] == pytest.approx(
+            greedy, 1e-4
+        )
+    assert seen.features[-1] == pytest.approx(greedy, 1e-4)
+
+
 def test_answers_are_drawn_from_the_ensemble_mean(world):
     state, seen = world.reset(KEY, NEW)
     _, results = jax.vmap(lambda key: world.step(key, state, jnp.int32(2)))(seed_keys(KEY, 5000))
@@ -50,7 +61,7 @@ def test_epsilon_greedy_logs_its_own_probabilities(world, held_out):
     made = episodes.simulate(
         KEY, world, EpsilonGreedy(0.5), episodes.start_states(world, held_out), 50
     )
-    chance = np.exp(made.extras["log_prob"])
+    chance = np.exp(made.log_prob)
     greedy = chance > 0.5
     np.testing.assert_allclose(chance, np.where(greedy, 0.525, 0.025), rtol=1e-5)
     assert greedy.mean() == pytest.approx(0.525, abs=0.01)

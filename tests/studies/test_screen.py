@@ -6,18 +6,22 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from jaxtutor.checkpoint import Store
 from jaxtutor.cohorts import COHORTS, Cohort
 from jaxtutor.data.export import write_xes3g5m
 from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
+from jaxtutor.ope.panel import ESTIMATORS
 from jaxtutor.studies import screen
+from launch.screen_paper import findings, fqe_figure, isolation, seeds
 
 TINY = (
     *("members=2", "dkt.hidden=8", "dkt.embedding=4", "training.epochs=2", "teacher.epochs=2"),
     *("horizon=6", "trajectories=300", "dt.width=8", "dt.layers=1", "dt.epochs=1"),
     *("fqe.width=8", "replicates=3", "windows=200", "rewards=pf_diff_1,pfl_gain"),
+    *("cloning.epochs=1", "cloning.updates=5", "cql.updates=1", "dualdice.width=4"),
 )
 HOSTILE = "=<b>$x$ 学生"
 
@@ -59,8 +63,10 @@ def test_it_writes_the_promised_files(finished):
     for name, columns in promised.items():
         assert list(pd.read_csv(folder / f"{name}.csv"))[: len(columns.split())] == columns.split()
     assert tables["diagnostics"].diagnostic.nunique() == 4
-    assert {"logged", "teacher", "uniform", "greedy"} < {*tables["values"].policy}
-    assert {*tables["values"].estimator} == {"observed", "fqe", "simulator", "truth"}
+    assert {"logged", "teacher", "uniform", "greedy", "bc", "bc_top10", "cql"} < {
+        *tables["values"].policy
+    }
+    assert {*tables["values"].estimator} == {"observed", "simulator", "truth", *ESTIMATORS}
     assert all(table.synthetic.all() for table in tables.values())
     record = json.loads((folder / "config.json").read_text())
     assert record["settings"]["horizon"] == 6 and record["data"]["demo_a"]["hash"]
@@ -83,7 +89,7 @@ def test_it_trains_a_rejected_reward_when_told_and_finds_one_policy(copy):
     before = stages(copy)
     tables = screen.run(config("train_rejected=true"), copy)
     assert sorted(name.split("-")[0] for name in stages(copy) - before) == sorted(
-        2 * ["dt", "fqe", "rollouts"]
+        2 * ["dt", "estimates", "rollouts"]
     )
     twins = tables["pairwise"].query(
         "policy == 'dt_pf_diff_1_lambda1' and other == 'dt_imm_lambda1'"
@@ -112,9 +118,11 @@ def test_a_stopped_run_resumes_to_the_same_tables(finished, tmp_path, monkeypatc
     ("change", "redone"),
     [
         ("marks.support=0.1", set()),
-        ("replicates=4", {"fqe"}),
-        ("dt.percentile=50", {"fqe", "rollouts"}),
-        ("dt.optimizer.learning_rate=0.01", {"dt", "fqe", "rollouts"}),
+        ("replicates=4", {"estimates"}),
+        ("dt.percentile=50", {"estimates", "rollouts"}),
+        ("dt.optimizer.learning_rate=0.01", {"dt", "estimates", "rollouts"}),
+        ("top_share=0.5", {"dt", "estimates", "rollouts"}),
+        ("cql.alpha=2", {"cql", "estimates", "rollouts"}),
     ],
 )
 def test_a_changed_setting_redoes_only_what_depends_on_it(finished, copy, change, redone):
@@ -129,7 +137,7 @@ def test_more_seeds_keep_the_first_and_report_their_spread_apart(finished, copy)
     first = tables["transformers"].query("seed == 0").reset_index(drop=True)
     pd.testing.assert_frame_equal(first, finished[1]["transformers"])
     trained = tables["values"].dropna(subset="value")
-    assert (trained.seed_sd.notna() == trained.policy.str.startswith("dt_")).all()
+    assert (trained.seed_sd.notna() == trained.policy.str.match("dt_|bc|cql")).all()
 
 
 def test_a_users_reward_is_screened_and_an_edit_is_noticed(copy):
@@ -137,12 +145,92 @@ def test_a_users_reward_is_screened_and_an_edit_is_noticed(copy):
         def mine(p_tm1, a_tm1, p_t, neighbours):
             return sign * p_tm1[a_tm1]
 
-        tables = screen.run(config("penalties=0", dataset=("demo_a",)), copy, {"mine": mine})
-        return tables["correlations"].query("reward == 'mine'").correlation.item()
+        found = screen.correlations(
+            config("penalties=0", dataset=("demo_a",)), copy, {"mine": mine}
+        )
+        return found.query("reward == 'mine'").correlation.item()
 
     assert (correlation(1), correlation(-1)) == pytest.approx((1, -1), abs=1e-4)
     with pytest.raises(UserError, match="one number"):
         screen.run(config(), rewards={"wide": lambda p, *_: jnp.sqrt(p)})
+
+
+def test_a_users_policy_gets_a_verdict_and_an_edit_is_noticed(copy):
+    def values(sharpness):
+        def mine(seen):
+            return sharpness * seen.mastery
+
+        own = config("rewards=", "baseline=teacher", dataset=("demo_a",))
+        tables = screen.run(own, copy, policies={"mine": mine})
+        assert tables["verdicts"].query("policy == 'mine'").baseline.item() == "teacher"
+        return tables["values"].set_index(["policy", "estimator"]).value
+
+    flat, sharp = values(0.0), values(1e7)
+    pd.testing.assert_series_equal(flat["mine"], flat["uniform"], rtol=1e-3)
+    assert sharp["mine", "simulator"] == pytest.approx(sharp["greedy", "simulator"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("policies", "message"),
+    [
+        ({"teacher": lambda seen: seen.mastery}, "Rename"),
+        ({"mine": lambda seen: seen.mastery[:3]}, "one logit for each of 20"),
+        ({"mine": lambda seen: jnp.log(-seen.mastery)}, "not numbers"),
+    ],
+)
+def test_a_faulty_policy_is_named(copy, policies, message):
+    with pytest.raises(UserError, match=message):
+        screen.run(config(), copy, policies=policies)
+
+
+def test_every_estimate_that_misses_the_truth_is_flagged(finished):
+    values = finished[1]["values"]
+    fqe, truth = (
+        values[values.estimator == x].set_index(["dataset", "policy"]) for x in ("fqe", "truth")
+    )
+    miss = (fqe.value / truth.value - 1).dropna()
+    np.testing.assert_allclose(fqe.miss[miss.index], miss, atol=1e-6)
+    assert (miss.abs() > 0.1).any() and (fqe.status[miss.index[miss.abs() > 0.1]] != "ok").all()
+    collapsed = values.query("policy == 'greedy' and estimator in ('wis', 'wdr')")
+    assert collapsed.value.isna().all() and collapsed.status.str.match("not estimable").all()
+
+
+def test_an_estimator_that_fails_the_toy_is_not_trusted(copy):
+    tables = screen.run(config("fqe.optimizer.learning_rate=0", dataset=("demo_a",)), copy)
+    assert tables["toy"].set_index("estimator").ranked[["fqe", "wis"]].tolist() == [False, True]
+    assert tables["values"].query("estimator == 'fqe' and status == 'ok'").empty
+    assert tables["values"].status.str.contains("toy").any()
+
+
+def test_the_published_protocol_pools_and_uses_welch_on_refits(finished, copy):
+    tables = screen.run(config("train_rejected=true", protocol="published"), copy)
+    assert (tables["correlations"].correlation == tables["correlations"].pooled).all()
+    assert not (tables["diagnostics"].measure == "unseen").any()
+    refits = tables["replicates"].set_index(["dataset", "policy"]).sort_index().fqe
+    for row in tables["differences"].query("tested and error > 0").itertuples():
+        pair = (refits[row.dataset, name].astype(float) for name in (row.policy, row.baseline))
+        bounds = stats.ttest_ind(*pair, equal_var=False).confidence_interval()
+        assert (row.test_low, row.test_high) == pytest.approx(bounds)
+    ours, theirs = (t["sample"].teacher_log_loss for t in (finished[1], tables))
+    assert (ours != theirs).all() and (tables["sample"].propensities == "estimated").all()
+    pd.testing.assert_series_equal(tables["metrics"].auc, finished[1]["metrics"].auc)
+    assert all((table.protocol == "published").all() for table in tables.values())
+
+
+def test_the_papers_scripts_read_the_tables(finished, copy):
+    tables = finished[1]
+    found = findings.make(config(), copy)
+    flips = found[found.finding.str.startswith("sign flip")]
+    assert flips.figure.tolist() == tables["differences"].query("tested").value.tolist()
+    t = tables["differences"].query("tested").eval("value / error")
+    np.testing.assert_allclose(seeds.make(config(), copy).t_3_seeds, t, rtol=1e-3)
+    plotted = fqe_figure.make(config(), copy).fqe
+    np.testing.assert_allclose(
+        plotted, tables["values"].query("estimator == 'fqe'").value.dropna(), 1e-5
+    )
+    assert "(synthetic)" in (copy / "paper/fqe_figure.svg").read_text()
+    isolated = isolation.make(config(dataset=("demo_a",)), copy)
+    assert isolated.penalty.tolist() == [1, 0.25, 1] and (isolated.pairs == 1).all()
 
 
 def test_test_labels_move_nothing_that_is_fitted_and_names_stay_text(finished, tmp_path):
@@ -178,6 +266,8 @@ def test_xes3g5m_runs_from_the_publishers_layout(tmp_path):
         (["rewards=pfl_gian"], None, "Did you mean pfl_gain"),
         (["rewards=pf_diff_7"], None, "between 0 and 1"),
         (["rewards=imm"], None, "another name"),
+        (["baseline=techer"], None, "Did you mean teacher"),
+        (["protocol=published"], None, "with --protocol"),
         (["dt.heads=3"], None, "multiple"),
         (["members=1"], None, "cannot disagree"),
         ([], Cohort("one", 200, 4000, 1, 1), "one concept"),

@@ -101,7 +101,7 @@ def _status(evidence: Evidence, name: str, estimator: str, unsupported: Collecti
     if estimator == "fqe" and abs(miss := logged_error(evidence)) > marks.logged_error:
         return f"unreliable: FQE misses the logged return by {miss:+.1%}"
     if name in unsupported:
-        return "unreliable: its actions lie outside the log's support"
+        return "unreliable: the log rarely shows its actions"
     # Last, so that any other reason is one that a real log would give too.
     if abs(miss := _miss(seeds, estimator)) > marks.truth_error:
         return f"unreliable: it misses the true value by {miss:+.0%}"

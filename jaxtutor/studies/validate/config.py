@@ -29,8 +29,10 @@ class Controls:
 
     runs: int = bounded(100, 1, 100_000)
     episodes: int = bounded(1000, 50, 100_000)  # in each log
-    effect: float = bounded(0.3, 0.01, 1.5)  # of `improvement`, in right answers
-    power_effects: tuple[float, ...] = bounded((0.1, 0.2), 0.01, 1.5)  # more points on its curve
+    effect: float = bounded(0.4, 0.01, 1.5)  # of `improvement`, in right answers
+    power_effects: tuple[float, ...] = bounded(
+        (0.1, 0.2, 0.3), 0.01, 1.5
+    )  # more points on its curve
     supports: tuple[float, ...] = bounded((0.02, 0.2), 0, 2)  # milder forms of `out_of_support`
     fqe: FQE = FQE(width=16, batch=64, backups=30, updates=10, optimizer=AdamW(1e-2, 0.01))
     dualdice: DualDICE = DualDICE(width=16)
@@ -50,7 +52,7 @@ class Config(Estimating):
         "paper": ("controls.runs=400",),
     }
 
-    episodes: int = bounded(20_000, 50, 1_000_000)  # in the toy's log, at horizon 10
+    episodes: int = bounded(40_000, 50, 1_000_000)  # in the toy's log, at horizon 10
     horizons: tuple[int, ...] = bounded((10, 50), 2, 1000)
     scenarios: tuple[str, ...] = SCENARIOS
     controls: Controls = Controls()

@@ -1,0 +1,10 @@
+"""The paper's table: each reward's correlation with the IMM return. It trains no policy.
+
+python -m launch.screen_paper.correlations
+"""
+
+from jaxtutor.studies import screen
+from launch.screen_paper.frame import launch
+
+if __name__ == "__main__":
+    launch("correlations", screen.correlations)

@@ -1,0 +1,52 @@
+"""Says which of the paper's findings appear on these logs.
+
+python -m launch.screen_paper.findings
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from jaxtutor.report import page
+from jaxtutor.results import Tables
+from jaxtutor.studies import screen
+from launch.screen_paper.frame import among_transformers, launch
+
+Finding = tuple[str, str, str, float, bool]  # its name, the data, the subject, a figure, if found
+
+
+def make(config: screen.Config, out: Path) -> pd.DataFrame:
+    found = _findings(page.labelled(screen.run(config, out)))
+    return pd.DataFrame(found, columns=["finding", "dataset", "subject", "figure", "appears"])
+
+
+def _findings(tables: Tables) -> Iterator[Finding]:
+    for r in tables["correlations"].query("reward in ('sib_mean', 'pf_diff')").itertuples():
+        yield "collapsed reward (correlation)", r.dataset, r.policy, r.correlation, not r.passed
+
+    # A mirage is a policy that the log does not cover, and that FQE cannot tell from the teacher
+    # or puts above it.
+    fqe = tables["differences"].query("estimator == 'fqe' and policy.str.startswith('dt_')")
+    for r in fqe.query("baseline == 'teacher'").merge(tables["overlap"]).itertuples():
+        yield (
+            "teacher mirage (FQE over the teacher)",
+            r.dataset,
+            r.policy,
+            r.value,
+            r.high >= 0 and not r.passed,
+        )
+
+    for policy, rows in fqe[fqe.tested].groupby("policy", sort=False):
+        flipped = (rows.test_low > 0).any() and (rows.test_high < 0).any()
+        for r in rows.itertuples():
+            yield "sign flip (FQE over the baseline)", r.dataset, str(policy), r.value, flipped
+
+    for name, rows in among_transformers(tables["pairwise"]).groupby("dataset", sort=False):
+        finding = "policy collapse (agreement)", str(name)
+        yield *finding, "every pair", rows.agreement.min(), not rows.passed.any()
+        yield *finding, "the closest pair", rows.agreement.max(), not rows.passed.all()
+
+
+if __name__ == "__main__":
+    launch("findings", make)

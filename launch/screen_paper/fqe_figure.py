@@ -1,0 +1,42 @@
+"""The paper's figure: each policy's FQE value and one standard deviation, a panel for each log.
+
+python -m launch.screen_paper.fqe_figure
+"""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxtutor.report import page, style
+from jaxtutor.studies import screen
+from launch.screen_paper.frame import launch, place
+
+
+def make(config: screen.Config, out: Path) -> pd.DataFrame:
+    replicates = page.labelled(screen.run(config, out))["replicates"]
+    grouped = replicates.groupby(["dataset", "policy"], sort=False).fqe
+    table = grouped.agg(fqe="mean", sd="std").reset_index()
+    with style.plotting():
+        _plot(table).savefig(place(out, "fqe_figure.svg"))
+    return table
+
+
+def _plot(table: pd.DataFrame) -> Figure:
+    logs = table.groupby("dataset", sort=False)
+    figure = Figure((5 * len(logs), 1.2 + 0.27 * table.policy.nunique()), layout="constrained")
+    for axes, (name, rows) in zip(
+        figure.subplots(1, len(logs), squeeze=False)[0], logs, strict=True
+    ):
+        teacher = rows[rows.policy == "teacher"].iloc[0]
+        axes.axvspan(
+            teacher.fqe - teacher.sd, teacher.fqe + teacher.sd, color=style.GREY, alpha=0.3
+        )
+        axes.errorbar(rows.fqe, rows.policy, xerr=rows.sd, fmt="o", color=style.BLUE)
+        axes.set(title=name, xlabel="FQE ± 1 SD (grey: the teacher)")
+        axes.invert_yaxis()
+    return figure
+
+
+if __name__ == "__main__":
+    launch("fqe_figure", make)
