@@ -53,7 +53,8 @@ class Store:
 
     def save(self, name: str, arrays: Arrays) -> Arrays:
         arrays = jax.tree.map(np.asarray, arrays)
-        if self._folder is not None:
+        # Two rewards that compute the same thing name the same stage.
+        if self._folder is not None and not (self._folder / name).exists():
             from orbax.checkpoint import v1
 
             self._folder.mkdir(exist_ok=True)

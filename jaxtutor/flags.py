@@ -68,6 +68,7 @@ def out(command: str, study: Study | None = None) -> Path:
     if FLAGS.out:
         return Path(FLAGS.out).expanduser()
     parts = [*(Path(name).stem for name in study.dataset), study.preset] if study else []
+    parts += [study.protocol] if study and study.protocol != Study.protocol else []
     return Path("runs", re.sub(r"[^\w.-]+", "_", "-".join([command, *parts]))[:120])
 
 

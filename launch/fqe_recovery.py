@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxtutor import episodes, flags, sequences
+from jaxtutor import episodes, flags, sequences, settings
 from jaxtutor.cohorts import Cohort
 from jaxtutor.ope.bootstrap import bootstrap
 from jaxtutor.ope.fqe import FQE
@@ -26,13 +26,11 @@ POLICIES = {
 }
 
 
-def measure(cohort: Cohort) -> list[dict[str, object]]:
+def measure(cohort: Cohort, estimator: FQE) -> list[dict[str, object]]:
     """Each policy's true and estimated gain over the teacher who made the cohort's log."""
     key, log = jax.random.key(0), cohort.generate()
     split = log.split()
-    ensemble, _ = train_ensemble(
-        key, DKT(32, 16, 0.1), Answers.of(log, split), Training(epochs=8), 2
-    )
+    ensemble, _ = train_ensemble(key, DKT(), Answers.of(log, split), Training(epochs=8), 2)
     model = WorldModel(ensemble, np.eye(CONCEPTS, dtype=bool))
     test = episodes.Logged.of(log, sequences.windows(log, split.test, HORIZON), log.concept_set)
     real = Traced(cohort.students(), model)
@@ -46,7 +44,7 @@ def measure(cohort: Cohort) -> list[dict[str, object]]:
         made = episodes.simulate(key, real, policy, starts, HORIZON)
         target, _ = episodes.replay_log(key, model, policy, starts[1], test, probes)
         truth[name] = made.extras["chance"].sum(1).mean()
-        fqe[name] = bootstrap(key, FQE(), observed, target, test.student, CONCEPTS).value
+        fqe[name] = bootstrap(key, estimator, observed, target, test.student, CONCEPTS).value
     rows: list[dict[str, object]] = []
     for name in POLICIES:
         found = from_replicates(fqe[name] - fqe["teacher"])
@@ -58,14 +56,17 @@ def measure(cohort: Cohort) -> list[dict[str, object]]:
 
 def main() -> None:
     flags.prepare_jax()
-    count, seeds = flags.FLAGS.students, 100 + np.arange(flags.FLAGS.cohorts)
+    count, seeds = flags.FLAGS.students, flags.FLAGS.seed + np.arange(flags.FLAGS.cohorts)
+    estimator = settings.override(FQE(), flags.FLAGS["set"].value)
     cohorts = [Cohort("synthetic", count, 120 * count, CONCEPTS, 100, seed=int(s)) for s in seeds]
-    table = pd.DataFrame(row for cohort in cohorts for row in measure(cohort))
+    table = pd.DataFrame(row for cohort in cohorts for row in measure(cohort, estimator))
     print("Synthetic students.")
     print(table.sort_values(["policy", "cohort"]).to_string(index=False, float_format="%.2f"))
 
 
 if __name__ == "__main__":
     flags.define("cohorts", 5, "How many independent cohorts to draw.")
+    flags.define("seed", 100, "The first cohort's seed.")
     flags.define("students", 1500, "Students in each cohort; a fifth of them are held out.")
+    flags.define("set", [], "Any setting of FQE, as name=value. Repeatable.")
     flags.run(main)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import hypothesis
@@ -12,6 +13,10 @@ from jaxtutor.simulator.world_model import WorldModel
 from jaxtutor.tracers.dkt import DKT
 from jaxtutor.tracers.training import Answers, Training, train_ensemble
 
+# The tests spend most of their time compiling.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_use_fusion_emitters=false"
+)
 # Two devices, as the commands have on two cores, so that every sweep is sharded.
 jax.config.update("jax_num_cpu_devices", 2)
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)

@@ -31,7 +31,7 @@ def test_every_preset_is_valid(preset):
         ("penalties=1,nan", "at least 0"),
         ("train_rejected=maybe", "true or false"),
         ("preset=paper", "--preset"),
-        ("protocol=other", "must be default"),
+        ("protocol=other", "with --protocol"),
     ],
 )
 def test_a_bad_setting_is_named(change, message):

@@ -31,6 +31,7 @@ def return_correlation(rewards: Array, baseline: Array, by_step: bool = True) ->
 
 class Overlap(NamedTuple):
     support: Array  # the teacher's median probability of the policy's choice, over uniform
+    rare: Array  # share of choices for which that multiple is under `rare_below`
     unseen: Array  # share of choices that the raw log never shows in that situation
     agreement: Array  # share of states with the same first choice
     top_overlap: Array  # mean share of the top k actions that both have
@@ -38,7 +39,12 @@ class Overlap(NamedTuple):
 
 
 def action_overlap(
-    chosen: Array, preferences: Array, teacher: Array, counts: Array, k: int = 5
+    chosen: Array,
+    preferences: Array,
+    teacher: Array,
+    counts: Array,
+    k: int = 5,
+    rare_below: float = 0.1,
 ) -> Overlap:
     """Diagnostic 2: does the log cover what the policy does?
 
@@ -48,14 +54,17 @@ def action_overlap(
         teacher: `[S, A]` the probabilities of the policy that made the log.
         counts: `[S, A]` how often the log shows each action in a situation like each state's.
         k: how many of the best actions to compare.
+        rare_below: the multiple of uniform under which the teacher rarely takes an action.
     """
     chex.assert_equal_shape([preferences, teacher, counts])
     chex.assert_shape(chosen, teacher.shape[:1])
     states, num_actions = jnp.arange(len(chosen)), teacher.shape[1]
     ours, theirs = (jax.lax.top_k(x, min(k, num_actions))[1] for x in (preferences, teacher))
     shared = (ours[:, :, None] == theirs[:, None, :]).any(-1).mean(-1)
+    support = teacher[states, chosen] * num_actions
     return Overlap(
-        support=jnp.median(teacher[states, chosen]) * num_actions,
+        support=jnp.median(support),
+        rare=jnp.mean(support < rare_below),
         unseen=jnp.mean(counts[states, chosen] == 0),
         agreement=jnp.mean(ours[:, 0] == theirs[:, 0]),
         top_overlap=shared.mean(),

@@ -3,6 +3,7 @@
 import chex
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 
 def returns_to_go(rewards: jax.Array) -> jax.Array:
@@ -11,7 +12,7 @@ def returns_to_go(rewards: jax.Array) -> jax.Array:
     return jax.lax.cumsum(jnp.asarray(rewards), axis=rewards.ndim - 1, reverse=True)
 
 
-def discounted_return(rewards: jax.Array, discount: jax.Array | float) -> jax.Array:
+def discounted_return(rewards: ArrayLike, discount: ArrayLike) -> jax.Array:
     """The discounted sum of `[..., T]`, as `[...]`, scaled so that `T` ones still sum to `T`."""
-    factors = discount ** jnp.arange(rewards.shape[-1], dtype=float)
-    return rewards @ factors / factors.mean()
+    factors = jnp.power(discount, jnp.arange(jnp.shape(rewards)[-1], dtype=float))
+    return jnp.dot(rewards, factors) / factors.mean()

@@ -48,7 +48,7 @@ def sweep(
             # The last block repeats its last item, so that every block has one shape.
             rows = np.minimum(np.arange(begin, begin + block), count - 1)
             busy = np.arange(begin, begin + block, chunk_size) < count
-            result = _run_block(fn, tuple(static.items()), take(xs, rows), busy, shared)
+            result = _compiled()(fn, tuple(static.items()), take(xs, rows), busy, shared)
             results.append(take(jax.device_get(result), slice(count - begin)))
             bar.update(min(block, count - begin))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *results)
@@ -141,7 +141,13 @@ def _mesh() -> Mesh:
     return Mesh(np.array(jax.local_devices()), ("items",))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.cache
+def _compiled() -> Callable[..., PyTree]:
+    # On a CPU, the higher levels add half again to compilation and nothing to speed.
+    options = {"xla_backend_optimization_level": 1} if _on_cpu() else None
+    return jax.jit(_run_block, static_argnums=(0, 1), compiler_options=options)
+
+
 def _run_block(
     fn: Callable[..., PyTree],
     static: tuple[tuple[str, Any], ...],

@@ -37,28 +37,28 @@ class DualDICE(struct.PyTreeNode):
         worst step, in standard deviations. It is large where the log lacks what the policy does.
         """
         weight, problem = episode_weights(logged, weight), Problem.of(logged, target)
-        keys = jax.random.split(key, 4)
-        by_state, by_feature = (
-            jax.random.normal(k, (x.shape[-1], self.width)) / max(x.shape[-1], 1) ** 0.5
-            for k, x in zip(keys, (problem.states, problem.described), strict=False)
-        )
+        keys, known = jax.random.split(key, 4), problem.described.shape[-1]
+        by_state = _projection(keys[0], problem.features.shape[-1] + 1, self.width)
+        by_feature = _projection(keys[1], known, self.width)
         by_action = jax.random.normal(keys[2], (num_actions, self.width))
         offset = jax.random.normal(keys[3], (self.width,))
 
-        def step(earlier: Array, now: Problem) -> tuple[Array, tuple[Array, Array]]:
-            shared = now.states @ by_state + offset
+        def step(earlier: Array, t: Array) -> tuple[Array, tuple[Array, Array]]:
+            shared = problem.states((slice(None), t)) @ by_state + offset
 
             def describe(column: int) -> Array:
-                known = now.described[:, column]
-                own = by_action[now.actions[:, column]] + (known[..., None] * by_feature).sum(1)
-                return jnp.concatenate([jax.nn.relu(shared + own), known], -1)
+                action, about = problem.actions[:, t, column], problem.described[:, t, column]
+                own = by_action[action] + about @ by_feature
+                return jnp.concatenate([jax.nn.relu(shared + own), about], -1)
 
-            chosen = sum(p[:, None] * describe(1 + m) for m, p in enumerate(now.chances.T))
-            ridge = self.ridge / weight.sum()
-            ratios, gap = dice_ratios(describe(0), jnp.asarray(chosen), earlier, weight, ridge)
+            chances = problem.chances[:, t].T
+            chosen = jnp.asarray(sum(p[:, None] * describe(1 + m) for m, p in enumerate(chances)))
+            ratios, gap = dice_ratios(
+                describe(0), chosen, earlier, weight, self.ridge / weight.sum()
+            )
             return ratios, (ratios, jnp.sqrt(jnp.mean(gap**2)))
 
-        steps = jax.tree.map(lambda x: jnp.swapaxes(x, 0, 1), problem)
+        steps = jnp.arange(logged.action.shape[1])
         ratios, gaps = jax.lax.scan(step, jnp.ones(len(weight)), steps)[1]
         rewards = jnp.average(ratios.T * logged.reward, 0, weight)
         health = {
@@ -67,3 +67,7 @@ class DualDICE(struct.PyTreeNode):
             "unseen": unseen_share(logged, target, num_actions),
         }
         return Estimate(discounted_return(rewards, self.discount), health)
+
+
+def _projection(key: Array, inputs: int, width: int) -> Array:
+    return jax.random.normal(key, (inputs, width)) / max(inputs, 1) ** 0.5

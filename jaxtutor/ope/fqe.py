@@ -60,10 +60,11 @@ class _Data(struct.PyTreeNode):
     bounds: Array  # [2] the least and greatest reward
     left: Array  # [T] the steps to go, as Q is told them
 
-    def inputs(self, episode: Array, step: Array, column: Array | int) -> tuple[Array, ...]:
+    def inputs(self, episode: Array, step: Any, column: Any) -> tuple[Array, ...]:
         """The network's arguments for one action in each of some states."""
-        at, known = (episode, step, column), self.problem
-        return known.states[at[:2]], self.left[step], known.actions[at], known.described[at]
+        at, known, left = (episode, step, column), self.problem, self.left[step]
+        states = known.states(at[:2], 2 - 4 * left / len(self.left))
+        return states, left, known.actions[at], known.described[at]
 
 
 class _Backup(struct.PyTreeNode):
@@ -103,7 +104,7 @@ class Residuals(NamedTuple):
 class FQE(struct.PyTreeNode):
     """The estimator's settings."""
 
-    width: int = size(128)
+    width: int = size(64)
     layers: int = size(2)
     batch: int = size(256)
     backups: int = size(150)  # raised on long episodes; see `num_backups`
@@ -136,15 +137,11 @@ class FQE(struct.PyTreeNode):
         """Fits Q. The arguments are those of `estimate`."""
         problem, weight = Problem.of(logged, target), episode_weights(logged, weight)
         horizon = logged.action.shape[1]
-        told = jnp.arange(horizon) * self.knows_step
-        clock = jnp.broadcast_to(
-            jnp.linspace(-2, 2, horizon)[told, None], (len(weight), horizon, 1)
-        )
-        problem = problem.replace(states=jnp.concatenate([problem.states, clock], -1))
+        left = horizon - jnp.arange(horizon) * self.knows_step
         mean, spread = moments(logged.reward, None)
-        reward = (logged.reward - mean) / spread
+        reward = (jnp.asarray(logged.reward) - mean) / spread
         bounds = jnp.stack([reward.min(), reward.max()])
-        data = _Data(problem, reward, weight / weight.sum(), bounds, horizon - told)
+        data = _Data(problem, reward, weight / weight.sum(), bounds, left)
 
         network = QNetwork(self.width, self.layers, num_actions, horizon)
         backups = self.num_backups(horizon)
@@ -152,14 +149,13 @@ class FQE(struct.PyTreeNode):
         learner = Bootstrap(Minimize(objective, self.optimizer, backups * self.updates))
         params = fit(key, learner, data, backups)[0].params
 
-        def read(episode: tuple[Problem, Array]) -> tuple[Array, Array]:
-            known, reward = episode
+        def read(episode: Array) -> tuple[Array, Array]:
             each_action = jax.vmap(network.apply, (None, None, None, 1, 1), 1)
-            q: Any = each_action(params, known.states, data.left, known.actions, known.described)
-            values = jnp.sum(q[:, 1:] * known.chances, -1)
-            return values[0], reward + jnp.append(values[1:], 0) - q[:, 0]
+            q: Any = each_action(params, *data.inputs(episode, slice(None), slice(None)))
+            values = jnp.sum(q[:, 1:] * problem.chances[episode], -1)
+            return values[0], data.reward[episode] + jnp.append(values[1:], 0) - q[:, 0]
 
-        first, errors = jax.lax.map(read, (problem, reward), batch_size=64)
+        first, errors = jax.lax.map(read, jnp.arange(len(weight)), batch_size=64)
         return Residuals(mean * horizon + spread * first, spread * errors)
 
 

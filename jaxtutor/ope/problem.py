@@ -1,5 +1,7 @@
 """Logged episodes and a policy's choices, in the standardised form that estimators learn from."""
 
+from typing import Any
+
 import chex
 import jax.numpy as jnp
 from flax import struct
@@ -7,11 +9,15 @@ from flax import struct
 from jaxtutor.base import Array, Target, Trajectory
 from jaxtutor.nets.blocks import moments
 
+_MEASURED = 256  # about so many episodes set the features' scale
+
 
 class Problem(struct.PyTreeNode):
     """Column 0 of the actions is the logged one; the rest are the policy's."""
 
-    states: Array  # [N, T, F] the features, then the policy's memory
+    features: Array  # [N, T, F] as given: they are the bulk of a log, so they are never copied
+    scale: tuple[Array, Array]  # their mean and spread
+    memory: Array  # [N, T]
     actions: Array  # [N, T, 1 + M]
     described: Array  # [N, T, 1 + M, G]
     chances: Array  # [N, T, M]
@@ -20,15 +26,20 @@ class Problem(struct.PyTreeNode):
     def of(cls, logged: Trajectory, target: Target) -> "Problem":
         chex.assert_equal_shape_prefix([logged.features, logged.action, target.actions], 2)
         chex.assert_equal_shape([logged.action, logged.reward, target.memory])
-        features = _scaled(logged.features, logged.features, (0, 1))
-        memory = _scaled(target.memory, target.memory, 0)
+        features = jnp.asarray(logged.features, float)
+        scale = moments(features[:: max(len(features) // _MEASURED, 1)], (0, 1))
+        memory = _scaled(jnp.asarray(target.memory), target.memory, 0)
         actions = jnp.concatenate([logged.action[..., None], target.actions], -1)
         described = jnp.zeros((*actions.shape, 0))
         if logged.action_features is not None and target.action_features is not None:
             both = jnp.concatenate([logged.action_features[:, :, None], target.action_features], 2)
             described = _scaled(both, logged.action_features, (0, 1))
-        states = jnp.concatenate([features, memory[..., None]], -1)
-        return cls(states, actions, described, jnp.asarray(target.weights))
+        return cls(features, scale, memory, actions, described, jnp.asarray(target.weights))
+
+    def states(self, at: Any, *more: Array) -> Array:
+        """The features and the policy's memory at an index into `[N, T]`, then `more` columns."""
+        columns = jnp.stack([self.memory[at], *more], -1)
+        return jnp.concatenate([(self.features[at] - self.scale[0]) / self.scale[1], columns], -1)
 
 
 def episode_weights(logged: Trajectory, weight: Array | None) -> Array:

@@ -194,7 +194,7 @@ class DecisionTransformer(struct.PyTreeNode):
     width: int = size(64)
     expansion: int = size(2)  # the MLP's width, over `width`
     batch: int = size(16)
-    epochs: int = size(8)
+    epochs: int = size(6)
     optimizer: AdamW = AdamW(learning_rate=3e-3, weight_decay=0.01)
     percentile: float = rate(100.0, high=100.0)  # of training returns, requested in use
     temperature: float = rate(0.0)

@@ -21,7 +21,7 @@ def render(record: Mapping[str, Any], tables: Tables) -> str:
             "screen.html",
             record,
             tables=shown,
-            outcomes=_outcomes(shown),
+            gains=_gains(shown["gains"]),
             side_by_side=_side_by_side(shown["values"]),
             beside_truth=_beside_truth(shown["values"]),
             value_plots=style.each(shown["values"], value_plot),
@@ -71,18 +71,11 @@ def value_plot(title: str, values: pd.DataFrame) -> Figure:
     return figure
 
 
-def _outcomes(tables: Tables) -> pd.DataFrame:
-    """One row a policy: FQE's value, then the simulator's and the true value and mastery gain."""
-    keys, values, gains = ["dataset", "policy"], tables["values"], tables["gains"]
-    table = (
-        values[values.estimator == "fqe"].drop(columns="estimator").rename(columns={"value": "FQE"})
-    )
-    for suffix, source in (("", values), (" mastery gain", gains)):
-        for estimator in ("simulator", "truth"):
-            rows = source.loc[source.estimator == estimator, [*keys, "value"]]
-            table = table.merge(rows.rename(columns={"value": estimator + suffix}), "left", keys)
-    status = table.pop("status")
-    return table.drop(columns="miss").assign(status=status).dropna(axis=1, how="all")
+def _gains(gains: pd.DataFrame) -> pd.DataFrame:
+    """One row a policy, with each kind of mastery gain."""
+    names = {"simulator": "simulated gain", "never_learn": "false gain", "truth": "true gain"}
+    table = gains.pivot_table("value", ["dataset", "policy"], "estimator", sort=False)
+    return table.rename(columns=names).reset_index()
 
 
 def _side_by_side(values: pd.DataFrame) -> pd.DataFrame:
@@ -117,8 +110,8 @@ def _overlap_plot(title: str, overlap: pd.DataFrame) -> Figure:
     colours = np.where(overlap.passed, style.BLUE, style.RED)
     axes.scatter(overlap.support.clip(lower=1e-6), range(len(overlap)), color=colours, zorder=2)
     for y, row in enumerate(overlap.itertuples()):
-        note = f"{row.support:.2g} ({row.unseen:.0%} unseen)"
-        side = -1 if row.support >= overlap.support.max() / 3 else 1
+        note = f"{row.support:.2g} ({row.rare:.0%} rare, {row.unseen:.0%} unseen)"
+        side = -1 if row.support >= (overlap.support.max() * overlap.support.min()) ** 0.5 else 1
         align = "left" if side > 0 else "right"
         place = max(row.support, 1e-6), y
         axes.annotate(note, place, (7 * side, 0), textcoords="offset points", ha=align, va="center")

@@ -12,7 +12,7 @@ _SOUND = "no_difference", "improvement"
 
 
 def render(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
-    shown = {name: table.drop(columns="synthetic") for name, table in tables.items()}
+    shown = {name: table.drop(columns=["synthetic", "protocol"]) for name, table in tables.items()}
     toy, rates = shown["estimators"], shown["error_rates"]
     with style.plotting():
         return page.render(

@@ -55,7 +55,7 @@ class WorldModel(struct.PyTreeNode):
         p_tm1, p_t = state.observation.mastery, after.observation.mastery
         neighbours = jnp.asarray(self.neighbours)[action]
         rewards = jnp.stack([reward(p_tm1, action, p_t, neighbours) for reward in self.rewards])
-        uncertainty = state.disagreement[action]
+        uncertainty = state.disagreement[p_tm1.argmax() if self.greedy_uncertainty else action]
         reward = mopo(rewards[self.chosen], uncertainty, self.penalty)
         observation = after.observation.replace(reward=reward)
         extras = {
@@ -69,8 +69,8 @@ class WorldModel(struct.PyTreeNode):
     def _belief(self, members: PyTree, action: Array, correct: Array) -> Belief:
         mastery = self.ensemble.mastery(members)
         disagreement = mastery.std(0)
-        if self.greedy_uncertainty:
-            disagreement = jnp.full_like(disagreement, disagreement[mastery.mean(0).argmax()])
-        features = jnp.append(self.ensemble.features(members), disagreement.mean())
-        observation = Observation(features, mastery.mean(0), action, correct, jnp.float32(0))
+        chances = mastery.mean(0)
+        overall = disagreement[chances.argmax()] if self.greedy_uncertainty else disagreement.mean()
+        features = jnp.append(self.ensemble.features(members), overall)
+        observation = Observation(features, chances, action, correct, jnp.float32(0))
         return Belief(members, disagreement, observation)

@@ -40,7 +40,9 @@ class Scenario(NamedTuple):
 def improvement(*effects: float) -> Scenario:
     """A policy of another kind than the baseline, better by exactly each cohort's effect."""
     teacher, baseline = problem.ladder(0.1), problem.fixed(problem.leaning(1, 0.25))
+    teacher = teacher.replace(chances=teacher.chances + np.array([1, 1, -1, -1]) * 0.05)
     other = problem.reactive(0.2, if_wrong=0)
+    other = other.replace(chances=other.chances + np.array([0, 1, -1, 0]) * 0.07)
 
     def tilted(amount: float) -> Controller:
         towards_easy = amount * (np.eye(ACTIONS)[0] - np.eye(ACTIONS)[EXAM])
@@ -59,8 +61,8 @@ def collapsed_reward(effect: float) -> Scenario:
     return improvement(effect, effect)._replace(reward=_NEARLY_IMM, fault=1)
 
 
-def out_of_support(support: float = 0.0) -> Scenario:
-    """A worse policy that leans to the exam, which the model wrongly believes to be easy.
+def out_of_support(support: float = 0.0, share: float = 0.7) -> Scenario:
+    """A worse policy whose `share` of actions are exams, which the model wrongly believes easy.
 
     The teacher sets the exam at `support` times the uniform rate, and the baseline never does.
     """
@@ -71,7 +73,7 @@ def out_of_support(support: float = 0.0) -> Scenario:
             sound.students.replace(believed=believed),
             _setting_exams(sound.teacher, support / ACTIONS),
             _setting_exams(sound.baseline, 0.0),
-            problem.fixed(problem.leaning(EXAM, 0.6)),
+            _setting_exams(problem.fixed(problem.leaning(0, 0.2)), share),
         )
 
     return Scenario(tuple(map(case, improvement(0, 0).cases)), fault=2)

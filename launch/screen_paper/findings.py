@@ -25,24 +25,28 @@ def _findings(tables: Tables) -> Iterator[Finding]:
     for r in tables["correlations"].query("reward in ('sib_mean', 'pf_diff')").itertuples():
         yield "collapsed reward (correlation)", r.dataset, r.policy, r.correlation, not r.passed
 
-    # A mirage is a policy that the log does not cover, and that FQE cannot tell from the teacher
-    # or puts above it.
-    fqe = tables["differences"].query("estimator == 'fqe' and policy.str.startswith('dt_')")
-    for r in fqe.query("baseline == 'teacher'").merge(tables["overlap"]).itertuples():
-        yield (
-            "teacher mirage (FQE over the teacher)",
-            r.dataset,
-            r.policy,
-            r.value,
-            r.high >= 0 and not r.passed,
-        )
+    # A mirage is a policy that the log does not cover, and whose value reaches the teacher's band.
+    # Only where the truth is known can that value be cleared.
+    values = tables["values"].query("estimator == 'fqe'").merge(tables["overlap"])
+    teacher = values[values.policy == "teacher"].set_index("dataset")
+    for r in values[values.policy.str.startswith("dt_")].itertuples():
+        appears = r.value >= teacher.low[r.dataset] and not r.passed and not r.miss <= 0.1
+        gap = r.value - teacher.value[r.dataset]
+        yield "teacher mirage (FQE over the teacher)", r.dataset, r.policy, gap, appears
 
+    fqe = tables["differences"]
     for policy, rows in fqe[fqe.tested].groupby("policy", sort=False):
         flipped = (rows.test_low > 0).any() and (rows.test_high < 0).any()
         for r in rows.itertuples():
             yield "sign flip (FQE over the baseline)", r.dataset, str(policy), r.value, flipped
 
-    for name, rows in among_transformers(tables["pairwise"]).groupby("dataset", sort=False):
+    pairs = among_transformers(tables["pairwise"])
+    # An undertrained transformer only looks collapsed.
+    for r in tables["transformers"].query("not converged").itertuples():
+        pairs = pairs[
+            (pairs.dataset != r.dataset) | ((pairs.policy != r.policy) & (pairs.other != r.policy))
+        ]
+    for name, rows in pairs.groupby("dataset", sort=False):
         finding = "policy collapse (agreement)", str(name)
         yield *finding, "every pair", rows.agreement.min(), not rows.passed.any()
         yield *finding, "the closest pair", rows.agreement.max(), not rows.passed.all()

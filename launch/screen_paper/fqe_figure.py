@@ -18,7 +18,7 @@ def make(config: screen.Config, out: Path) -> pd.DataFrame:
     grouped = replicates.groupby(["dataset", "policy"], sort=False).fqe
     table = grouped.agg(fqe="mean", sd="std").reset_index()
     with style.plotting():
-        _plot(table).savefig(place(out, "fqe_figure.svg"))
+        _plot(table).savefig(place(config, out, "fqe_figure.svg"))
     return table
 
 

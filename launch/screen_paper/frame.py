@@ -14,7 +14,7 @@ _DEFAULTS = {"dataset": "xes3g5m,junyi2020", "preset": "paper", "protocol": "pub
 
 
 def launch(name: str, make: Callable[[screen.Config, Path], pd.DataFrame]) -> NoReturn:
-    """Prints the table that `make` returns, and saves it as `paper/<name>.csv` under `--out`."""
+    """Prints the table that `make` returns, and saves it as `<out>/paper/<protocol>/<name>.csv`."""
 
     def main() -> None:
         flags.prepare_jax()
@@ -22,7 +22,7 @@ def launch(name: str, make: Callable[[screen.Config, Path], pd.DataFrame]) -> No
         config = dataclasses.replace(flags.config(screen.Config), train_rejected=True)
         out = flags.out("screen", config)
         table = make(config, out).assign(protocol=config.protocol)
-        results.write_table(place(out, f"{name}.csv"), table)
+        results.write_table(place(config, out, f"{name}.csv"), table)
         print(table.to_string(index=False, float_format="%.4g"))
 
     flags.define_shared()
@@ -31,9 +31,10 @@ def launch(name: str, make: Callable[[screen.Config, Path], pd.DataFrame]) -> No
     flags.run(main)
 
 
-def place(out: Path, name: str) -> Path:
-    (out / "paper").mkdir(exist_ok=True)
-    return out / "paper" / name
+def place(config: screen.Config, out: Path, name: str) -> Path:
+    folder = out / "paper" / config.protocol
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / name
 
 
 def among_transformers(pairwise: pd.DataFrame) -> pd.DataFrame:

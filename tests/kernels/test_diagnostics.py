@@ -33,8 +33,8 @@ def test_overlap_by_hand():
     preferences = np.array([[4.0, 3, 2, 1], [1, 2, 3, 4], [1, 4, 3, 2]])
     counts = np.array([[9, 3, 1, 0]] * 3)
     overlap = jax.jit(diagnostics.action_overlap, static_argnames="k")
-    found = overlap(preferences.argmax(1), preferences, teacher, counts, k=2)
-    np.testing.assert_allclose(found, [0.8, 1 / 3, 1 / 3, 0.5, 1 / 3], rtol=1e-6)
+    found = overlap(preferences.argmax(1), preferences, teacher, counts, k=2, rare_below=0.2)
+    np.testing.assert_allclose(found, [0.8, 1 / 3, 1 / 3, 1 / 3, 0.5, 1 / 3], rtol=1e-6)
 
 
 @given(seeds)

@@ -28,7 +28,7 @@ def bandits(chances, horizon=5, count=2000, logged_chances=(0.5, 0.5, 0.0)):
 
 
 def test_all_four_rank_the_toys_policies_and_come_close():
-    table = toy.estimates(Panel(SMALL, DualDICE(16)), Store(None), 1, 20_000, 10, 4)
+    table = toy.estimates(Panel(), Store(None), 1, 20_000, 10, 4)
     found = toy.rankings(table).set_index("estimator")
     assert found.ranked.all() and (table.status == "ok").all()
     assert (found.worst_miss < [0.03, 0.1, 0.1, 0.03]).all()

@@ -1,8 +1,10 @@
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
 
-from jaxtutor import episodes
+from jaxtutor import episodes, sequences
 from jaxtutor.base import Target, Trajectory
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.learning.sweep import seed_keys
@@ -92,7 +94,12 @@ def test_the_bootstrap_is_one_vmap_and_measures_the_spread_of_students():
     assert found.std() == pytest.approx(2 * level.std() / 40**0.5, rel=0.15)
 
 
-def test_it_recovers_a_true_difference_that_a_blind_q_misses(world, cohort, log, held_out):
+def test_it_recovers_a_true_difference_that_a_blind_q_misses(world, cohort):
+    # As many new students again, so that the error is the estimator's and not a small sample's.
+    log = dataclasses.replace(cohort, num_students=3000, num_answers=360_000).generate()
+    held_out = episodes.Logged.of(
+        log, sequences.windows(log, np.arange(1500, 3000), 50), log.concept_set
+    )
     real = Traced(cohort.students(), world)
     starts = episodes.start_states(
         real, held_out, cohort.student_keys(log.student_ids[held_out.student])

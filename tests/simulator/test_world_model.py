@@ -29,7 +29,7 @@ def test_a_step_pays_the_chosen_reward_less_the_taught_concepts_disagreement(wor
 def test_the_published_penalty_reads_the_greedy_concept_whatever_is_taught(world):
     model = world.replace(greedy_uncertainty=True)
     state, seen = model.reset(KEY, Interactions.single(jnp.arange(5), jnp.arange(5) > 1))
-    greedy = model.ensemble.mastery(state.members)[:, seen.mastery.argmax()].std()
+    greedy = float(model.ensemble.mastery(state.members)[:, seen.mastery.argmax()].std())
     for action in (3, 11):
         assert model.step(KEY, state, action)[1].extras["uncertainty"] == pytest.approx(
             greedy, 1e-4

@@ -10,7 +10,9 @@ from flax import struct
 from jaxtutor import episodes
 from jaxtutor.base import Interactions
 from jaxtutor.checkpoint import Store
+from jaxtutor.policies.baselines import EpsilonGreedy
 from jaxtutor.report import page
+from jaxtutor.simulator.never_learn import Frozen, NeverLearn
 from jaxtutor.simulator.world_model import WorldModel
 from jaxtutor.studies.screen.audit import audit
 from jaxtutor.tracers.ensemble import Ensemble
@@ -50,8 +52,6 @@ def setting(store, first=FIRST, chance=0.6):
         model=model,
         test=test,
         starts=episodes.start_states(model, test),
-        config=SimpleNamespace(seed=0, horizon=HORIZON),
-        key=jax.random.key,
         stage="counter",
         store=store,
     )
@@ -65,6 +65,11 @@ def audited(tmp_path_factory):
 
 def test_the_measures_on_logs_equal_a_count_by_hand(audited):
     made, table = audited
+    published = vars(made) | {
+        "model": made.model.replace(greedy_uncertainty=True),
+        "stage": "other",
+    }
+    pd.testing.assert_frame_equal(audit(SimpleNamespace(**published)).set_index("measure"), table)
     action, right = made.test.action, made.test.answers.correct
     move = np.where(right, RIGHT[action], WRONG[action])
     changes = np.where(np.eye(CONCEPTS)[action], move[..., None], DRIFT)
@@ -97,21 +102,31 @@ def test_the_gains_match_their_exact_expectations(audited):
             chance = belief if learning else chance
         return np.mean(belief - FIRST.mean(0))
 
-    table = audited[1]
-    for name, learning in (("false_gain_uniform", False), ("simulated_gain_uniform", True)):
-        value, low, high = table.loc[name]
-        assert abs(value - uniform_gain(learning)) < high - low < 0.005
+    model, starts = audited[0].model, audited[0].starts
+
+    def gains(epsilon):
+        worlds = (NeverLearn(model), Frozen.of(starts)), (model, starts)
+        made = (
+            episodes.simulate(jax.random.key(0), world, EpsilonGreedy(epsilon), states, HORIZON)
+            for world, states in worlds
+        )
+        return [episode.extras["gain"].sum(1).mean() for episode in made]
+
+    false, simulated = gains(1.0)
+    assert [false, simulated] == pytest.approx([uniform_gain(False), uniform_gain(True)], abs=0.002)
     # Believed chances only rise with the drift, so the model's own students do better.
-    assert table.value["simulated_gain_uniform"] > table.value["false_gain_uniform"]
+    assert simulated > false
     greedy = HORIZON * (0.01 + 2 * DRIFT) / CONCEPTS  # the easiest concept rises after any answer
-    assert list(table.value.filter(like="greedy")) == pytest.approx([greedy] * 2, rel=1e-3)
+    assert gains(0.0) == pytest.approx([greedy] * 2, rel=1e-3)
 
 
 def test_a_saved_audit_needs_no_model_and_renders(audited):
     made, table = audited
     again = audit(SimpleNamespace(store=made.store, stage=made.stage))
     pd.testing.assert_frame_equal(again.set_index("measure"), table)
-    html = page.render("audit.html", {}, tables={"audit": again.assign(dataset="<toy>")})
+    html = page.render(
+        "audit.html", {}, tables={"audit": again.assign(dataset="<toy>")}, gains=again
+    )
     assert "<td>jumpiness</td>" in html and "0.0020" in html and "&lt;toy&gt;" in html
 
 

@@ -15,12 +15,14 @@ from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
 from jaxtutor.ope.panel import ESTIMATORS
 from jaxtutor.studies import screen
+from jaxtutor.studies.screen.config import REWARDS
+from jaxtutor.studies.screen.setting import Setting
 from launch.screen_paper import findings, fqe_figure, isolation, seeds
 
 TINY = (
     *("members=2", "dkt.hidden=8", "dkt.embedding=4", "training.epochs=2", "teacher.epochs=2"),
     *("horizon=6", "trajectories=300", "dt.width=8", "dt.layers=1", "dt.epochs=1"),
-    *("fqe.width=8", "replicates=3", "windows=200", "rewards=pf_diff_1,pfl_gain"),
+    *("fqe.width=8", "fqe.backups=20", "replicates=3", "windows=200", "rewards=pf_diff_1,pfl_gain"),
     *("cloning.epochs=1", "cloning.updates=5", "cql.updates=1", "dualdice.width=4"),
 )
 HOSTILE = "=<b>$x$ 学生"
@@ -97,6 +99,19 @@ def test_it_trains_a_rejected_reward_when_told_and_finds_one_policy(copy):
     assert len(twins) == 2 and not twins.passed.any()
 
 
+def test_a_stage_that_two_rewards_share_is_saved_once(tmp_path):
+    for _ in range(2):
+        Store(tmp_path).save("same", {"x": np.ones(2)})
+    assert stages(tmp_path) == {"same"}
+
+
+def test_logged_probabilities_are_used_only_if_they_are_those_of_concepts(finished):
+    assert (finished[1]["sample"].propensities == "logged").all()
+    log = COHORTS["demo_a"].resized(150).generate()
+    by_exercise = dataclasses.replace(log, action_prob=log.action_prob / 5)
+    assert not Setting(by_exercise, config(), REWARDS, Store(None)).uses_given
+
+
 def test_a_stopped_run_resumes_to_the_same_tables(finished, tmp_path, monkeypatch):
     save, saved = Store.save, []
 
@@ -141,14 +156,15 @@ def test_more_seeds_keep_the_first_and_report_their_spread_apart(finished, copy)
 
 
 def test_a_users_reward_is_screened_and_an_edit_is_noticed(copy):
-    def correlation(sign):
-        def mine(p_tm1, a_tm1, p_t, neighbours):
-            return sign * p_tm1[a_tm1]
+    edited = {}
 
-        found = screen.correlations(
-            config("penalties=0", dataset=("demo_a",)), copy, {"mine": mine}
-        )
-        return found.query("reward == 'mine'").correlation.item()
+    def mine(p_tm1, a_tm1, p_t, neighbours):
+        return edited["sign"] * p_tm1[a_tm1]
+
+    def correlation(sign):
+        edited["sign"] = sign
+        own = config("penalties=0", dataset=("demo_a",))
+        return screen.correlations(own, copy, {"mine": mine}).correlation.iloc[-1]
 
     assert (correlation(1), correlation(-1)) == pytest.approx((1, -1), abs=1e-4)
     with pytest.raises(UserError, match="one number"):
@@ -156,16 +172,19 @@ def test_a_users_reward_is_screened_and_an_edit_is_noticed(copy):
 
 
 def test_a_users_policy_gets_a_verdict_and_an_edit_is_noticed(copy):
-    def values(sharpness):
-        def mine(seen):
-            return sharpness * seen.mastery
+    edited = {}
 
-        own = config("rewards=", "baseline=teacher", dataset=("demo_a",))
+    def mine(seen):
+        return edited["sharpness"] * seen.mastery
+
+    def values(sharpness, *changes):
+        edited["sharpness"] = sharpness
+        own = config(*changes, dataset=("demo_a",))
         tables = screen.run(own, copy, policies={"mine": mine})
-        assert tables["verdicts"].query("policy == 'mine'").baseline.item() == "teacher"
+        assert tables["verdicts"].query("policy == 'mine'").baseline.iloc[-1] == "teacher"
         return tables["values"].set_index(["policy", "estimator"]).value
 
-    flat, sharp = values(0.0), values(1e7)
+    flat, sharp = values(0.0), values(1e7, "baseline=teacher")
     pd.testing.assert_series_equal(flat["mine"], flat["uniform"], rtol=1e-3)
     assert sharp["mine", "simulator"] == pytest.approx(sharp["greedy", "simulator"], rel=1e-3)
 
@@ -228,7 +247,7 @@ def test_the_papers_scripts_read_the_tables(finished, copy):
     np.testing.assert_allclose(
         plotted, tables["values"].query("estimator == 'fqe'").value.dropna(), 1e-5
     )
-    assert "(synthetic)" in (copy / "paper/fqe_figure.svg").read_text()
+    assert "(synthetic)" in (copy / "paper/default/fqe_figure.svg").read_text()
     isolated = isolation.make(config(dataset=("demo_a",)), copy)
     assert isolated.penalty.tolist() == [1, 0.25, 1] and (isolated.pairs == 1).all()
 
@@ -254,9 +273,9 @@ def test_test_labels_move_nothing_that_is_fitted_and_names_stay_text(finished, t
 def test_xes3g5m_runs_from_the_publishers_layout(tmp_path):
     write_xes3g5m(COHORTS["demo_a"].resized(150).generate(), tmp_path / "xes3g5m")
     source = Source(data_dir=str(tmp_path))
-    tables = screen.run(config("rewards=pf_diff_1", dataset=("xes3g5m",), source=source))
+    tables = screen.run(config(dataset=("xes3g5m",), source=source))
     assert tables["sample"].neighbourhoods.item() == "hierarchy"
-    assert list(tables["verdicts"].verdict) == ["rejected"]
+    assert len(tables["verdicts"]) == 2
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_each_scenario_gets_its_verdict(finished):
     found = finished[1]["error_rates"].set_index("scenario")
     assert found.supported[found.supported > 0].to_dict() == {"improvement": 4}
     assert found.rejected["no_difference"] == 0
-    assert found.caught.dropna().tolist() == [4] * 4
+    assert found.caught.dropna().tolist() == [4] * 5
     overrated = found.loc["out_of_support"]
     assert overrated.effect < 0 < overrated.estimate
 

@@ -19,9 +19,9 @@ def study(*effects, published=False, **changes):
 
     tables = {
         "correlations": table(correlation=0.1, passed=True),
-        "overlap": table(PAIR[::-1], support=5.0, unseen=0.0, passed=True),
+        "overlap": table(PAIR[::-1], support=5.0, rare=0.0, unseen=0.0, passed=True),
         "pairwise": table(other="base", agreement=0.2, passed=True),
-        "transformers": table(PAIR, converged=True),
+        "transformers": table(PAIR, converged=True, responds=True),
         "values": table(PAIR, estimator="fqe", status="ok"),
         "differences": table(
             baseline="base", value=effects, error=1.0, df=19, detectable=3.0, tested=True
@@ -49,6 +49,11 @@ def study(*effects, published=False, **changes):
         (study(5, 4, correlations={"passed": False}), "rejected", "Diagnostic 1"),
         (study(5, 4, overlap={"passed": False}), "rejected", "the baseline chooses"),
         (study(5, 4, pairwise={"passed": False}), "rejected", "Diagnostic 3"),
+        (
+            study(5, pairwise={"passed": False}, transformers={"responds": False}),
+            "rejected",
+            "more training",
+        ),
         (study(5, 4, values={"status": "unreliable: x"}), "inconclusive", "unreliable"),
         (study(5, -4, values={"status": "unreliable: x"}), "inconclusive", "unreliable"),
         (

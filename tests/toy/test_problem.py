@@ -23,7 +23,7 @@ def enumerated(policy, steps, unnormalised=STUDENTS.start, memory=0):
 def test_exact_values_match_enumeration_and_simulation(name):
     exact = STUDENTS.expected_rewards(POLICIES[name], 10)
     assert exact[:4].sum() == pytest.approx(enumerated(POLICIES[name], 4))
-    logged, _ = draw_log(jax.random.key(0), STUDENTS, POLICIES[name], 10_000, 10)
+    logged, _ = jax.device_get(draw_log(jax.random.key(0), STUDENTS, POLICIES[name], 10_000, 10))
     np.testing.assert_allclose(logged.reward.mean(0), exact, atol=0.02)
     # The filter is calibrated: the believed chance is right on average, high or low.
     believed = logged.action_features[..., 0]

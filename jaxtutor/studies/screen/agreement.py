@@ -6,6 +6,7 @@ from scipy import stats
 
 from jaxtutor.ope.health import OK
 from jaxtutor.ope.panel import ESTIMATORS
+from jaxtutor.studies.screen.evidence import LOGGED
 
 
 def beside_fqe(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -26,6 +27,7 @@ def agreement(values: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
 
     `apart` names the policies whose intervals do not meet, and `reversed` the pairs in `reversals`.
     """
+    values = values[values.policy != LOGGED]  # all agree on it by construction
     both, flipped = beside_fqe(values, ["policy"]), reversals(differences, ["policy", "baseline"])
     rows = []
     for name in ESTIMATORS[1:]:
@@ -37,6 +39,6 @@ def agreement(values: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
             own.policy[apart],
             map(" vs ".join, zip(pairs.policy, pairs.baseline, strict=True)),
         )
-        rows.append((name, len(own), ranks, *map(", ".join, conflicts)))
-    columns = ["estimator", "policies", "rank_correlation", "apart", "reversed"]
+        rows.append((name, ", ".join(own.policy), ranks, *map(", ".join, conflicts)))
+    columns = ["estimator", "compared", "rank_correlation", "apart", "reversed"]
     return pd.DataFrame(rows, columns=columns)

@@ -4,16 +4,13 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxtutor.base import Array, Interactions, Policy, PyTree, Simulator, take
+from jaxtutor.base import Array, Interactions, PyTree
 from jaxtutor.checkpoint import Arrays, stage_name
 from jaxtutor.kernels.audit import Movement, correlation_influence, movement
-from jaxtutor.learning.sweep import seed_keys, student_chunk, sweep
-from jaxtutor.policies.baselines import EpsilonGreedy
-from jaxtutor.rollout import rollout
-from jaxtutor.simulator.never_learn import Frozen, NeverLearn
+from jaxtutor.learning.sweep import student_chunk, sweep
 from jaxtutor.simulator.world_model import Belief, WorldModel
 from jaxtutor.stats import intervals
-from jaxtutor.studies.screen.setting import Purpose, Setting
+from jaxtutor.studies.screen.setting import Setting
 
 MEASURES = (
     "wrong_direction",
@@ -23,18 +20,13 @@ MEASURES = (
     "taught_concept_change",
     "disagreement_error_correlation",
     "disagreement_error_partial_correlation",
-    "false_gain_uniform",
-    "simulated_gain_uniform",
-    "false_gain_greedy",
-    "simulated_gain_greedy",
 )
-_SIMULATED_WINDOWS = 512  # each is run four times, and more would only narrow the intervals
 
 
 def audit(setting: Setting) -> pd.DataFrame:
     """Each of `MEASURES`, with a 95% interval clustered by student; NaN where it is undefined."""
-    stage = stage_name("audit", setting.stage, MEASURES, _SIMULATED_WINDOWS)
-    saved = setting.store.get(stage, lambda: _on_logs(setting) | _gains(setting))
+    stage = stage_name("audit", setting.stage, MEASURES)
+    saved = setting.store.get(stage, lambda: _on_logs(setting))
     rows = [(measure, *saved[measure]) for measure in MEASURES]
     return pd.DataFrame(rows, columns=["measure", "value", "low", "high"])
 
@@ -64,20 +56,6 @@ def _on_logs(setting: Setting) -> Arrays:
     }
 
 
-def _gains(setting: Setting) -> Arrays:
-    model, student, horizon = setting.model, setting.test.student, setting.config.horizon
-    rows = np.random.default_rng(setting.config.seed).permutation(len(student))[:_SIMULATED_WINDOWS]
-    keys, starts = seed_keys(setting.key(Purpose.SIMULATE), rows), take(setting.starts, rows)
-    worlds = {"false": (NeverLearn(model), Frozen.of(starts)), "simulated": (model, starts)}
-    arrays = {}
-    for kind, (simulator, states) in worlds.items():
-        for name, epsilon in (("uniform", 1.0), ("greedy", 0.0)):
-            xs, policy = (keys, states), EpsilonGreedy(epsilon)
-            gains = sweep(_gain, xs, simulator, policy, chunk_size=student_chunk(), horizon=horizon)
-            arrays[f"{kind}_gain_{name}"] = _mean(gains, student[rows])
-    return arrays
-
-
 def _mean(values: np.ndarray, student: np.ndarray) -> np.ndarray:
     """The value and its two bounds."""
     if not len(values):
@@ -99,7 +77,3 @@ def _follow(
         return after, (moved, p_tm1[action], state.disagreement[action])
 
     return jax.lax.scan(step, state, (actions, answers))[1]
-
-
-def _gain(key: Array, state: PyTree, simulator: Simulator, policy: Policy, horizon: int) -> Array:
-    return rollout(key, simulator, policy, Interactions.none(), horizon, state).extras["gain"].sum()

@@ -1,7 +1,9 @@
 """Diagnostics 1 to 3 on one data set, as tables. With several training seeds, the worst counts."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -58,20 +60,26 @@ def correlations(
 
 def overlaps(evidence: Evidence) -> pd.DataFrame:
     """Diagnostic 2, for every policy against the estimated teacher and the raw training log."""
-    marks, rows = evidence.marks, []
+    log = {"teacher": evidence.teacher, "counts": evidence.counts}
+    measure, rows = functools.partial(_overlap, **log, rare_below=evidence.marks.rare_below), []
     for name, seeds in evidence.evaluations.items():
-        if name == LOGGED:
-            continue
-        log = evidence.teacher, evidence.counts
-        found = np.array([_overlap(seed["chosen"], seed["preferences"], *log) for seed in seeds])
-        each = diagnostics.Overlap(*found.T.astype(float))
-        ranks = {} if name == UNIFORM else {k: v.mean() for k, v in each._asdict().items()}
-        rows.append(
-            ranks | {"policy": name, "support": each.support.min(), "unseen": each.unseen.max()}
-        )
+        if name != LOGGED:
+            found = np.array(
+                [measure(seed["chosen"], seed["preferences"]) for seed in seeds], float
+            )
+            ranks = [np.nan] * 3 if name == UNIFORM else found[:, 3:].mean(0)
+            rows.append((name, found[:, 0].min(), *found[:, 1:3].max(0), *ranks))
     table = pd.DataFrame(rows, columns=["policy", *diagnostics.Overlap._fields])
-    seen = (table.unseen <= marks.unseen) | evidence.published
-    return table.assign(passed=(table.support >= marks.support) & seen)
+    passed = overlap_checks(table, evidence.marks, evidence.published)
+    return table.assign(passed=np.all(list(passed.values()), 0))
+
+
+def overlap_checks(overlap: Any, marks: Marks, published: bool) -> dict[str, Any]:
+    """Whether a row or table of `overlaps` passes each measure that the protocol judges."""
+    median = {"support": overlap.support >= marks.support}
+    # A median alone would overlook half of the policy's choices.
+    shares = {"rare": overlap.rare <= marks.rare, "unseen": overlap.unseen <= marks.unseen}
+    return median if published else median | shares
 
 
 def pairwise(evidence: Evidence) -> pd.DataFrame:

@@ -52,6 +52,8 @@ class Marks:
 
     correlation: float = bounded(0.95, 0, 1)
     support: float = bounded(0.5, 0)
+    rare_below: float = bounded(0.1, 0)
+    rare: float = bounded(0.1, 0, 1)
     unseen: float = bounded(0.1, 0, 1)
     agreement: float = bounded(0.95, 0, 1)
     distance: float = bounded(0.1, 0, 1)
@@ -67,7 +69,8 @@ class Estimating(Study):
     """The settings of any study that values policies from logs and judges them."""
 
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
-        "quick": ("fqe.width=64", "fqe.batch=128", "dualdice.width=32", "replicates=8")
+        "quick": ("fqe.width=32", "fqe.batch=128", "dualdice.width=32", "replicates=8"),
+        "paper": ("fqe.width=128",),
     }
     DEFINITIONS: ClassVar[dict[str, tuple[str, ...]]] = {"published": ("marks.support=1",)}
 
@@ -101,7 +104,6 @@ class Config(Estimating, Tracing):
             "windows=1000",
             "teacher.epochs=4",
             "dt.width=32",
-            "dt.epochs=6",
             "cloning.width=32",
             "cloning.epochs=3",
             "cql.width=32",
@@ -110,7 +112,9 @@ class Config(Estimating, Tracing):
         ),
         "paper": (
             *Tracing.SIZES["paper"],
+            *Estimating.SIZES["paper"],
             "trajectories=10000",
+            "probes=500",
             "dt.layers=4",
             "dt.heads=4",
             "dt.width=128",
@@ -169,7 +173,8 @@ class Config(Estimating, Tracing):
         if self.baseline != BASELINE:
             return [(name, self.baseline) for name in [*(v.name for v in variants), *own]]
         trained = [(v.name, v.baseline.name) for v in variants if v.reward != BASELINE]
-        return trained + [(name, variants[0].name) for name in own]
+        # A log rarely covers the transformer, so a user's policy also meets the teacher.
+        return trained + [(name, other) for name in own for other in (variants[0].name, "teacher")]
 
 
 @functools.cache  # the same function each time, so that compiled programs are reused

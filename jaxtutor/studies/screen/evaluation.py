@@ -15,8 +15,9 @@ from jaxtutor.ope.bootstrap import bootstrap
 from jaxtutor.policies.baselines import EpsilonGreedy
 from jaxtutor.policies.decision_transformer import ConditionedPolicy
 from jaxtutor.rollout import DRAWS, logged_target
+from jaxtutor.simulator.never_learn import Frozen, NeverLearn
 from jaxtutor.simulator.world_model import WorldModel
-from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, UNIFORM, Evaluations, Subject
+from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, UNIFORM, Evaluations, Subject, thinned
 from jaxtutor.studies.screen.setting import Purpose, Setting
 from jaxtutor.studies.screen.training import Trained
 from jaxtutor.studies.toy import as_arrays
@@ -77,7 +78,7 @@ def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
         target = jax.device_get(logged_target(observed))
     else:
         target, decisions = setting.replay(model, subject.policy)
-        if np.isnan(target.log_prob).any():
+        if np.isnan(np.asarray(target.log_prob)).any():
             raise UserError(
                 f"On {setting.dataset.name}, the policy {subject.name} gives logits that are not "
                 "numbers, or rules out every concept."
@@ -86,8 +87,8 @@ def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
         turn = np.arange(observed.action.size).reshape(-1, *observed.action.shape[1:], 1) % DRAWS
         arrays = {
             "chosen": setting.at_probes(np.take_along_axis(target.actions, turn, 2)[..., 0]),
-            "logits": np.concatenate(decisions.logits),
-            "preferences": np.concatenate(decisions.preferences),
+            "logits": setting.probed(decisions.logits),
+            "preferences": setting.probed(decisions.preferences),
         }
     if subject.trained:
         scale, remaining = jax.device_get(subject.trained.policy.scale), target.memory
@@ -113,6 +114,11 @@ def _in_simulators(setting: Setting, model: WorldModel, subject: _Subject) -> Ar
     for name, (simulator, starts) in worlds.items():
         made = episodes.simulate(key, simulator, subject.policy, starts, setting.config.horizon)
         arrays |= {name: made.extras["chance"].sum(1), f"{name}_gain": made.extras["gain"].sum(1)}
+    unchanging = Frozen.of(jax.tree.map(thinned, setting.starts))
+    made = episodes.simulate(
+        key, NeverLearn(model), subject.policy, unchanging, setting.config.horizon
+    )
+    arrays["false_gain"] = made.extras["gain"].sum(1)
     if subject.trained:
         arrays |= _conditioning(setting, model, subject.trained.policy, subject.trained.returns)
     return arrays

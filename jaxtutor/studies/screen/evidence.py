@@ -17,6 +17,7 @@ Pair = tuple[str, str]  # policy, baseline
 #   fqe, wis, dualdice, wdr        [replicates], with each one's checks under `health`
 #   chosen [S], logits and preferences [S, C], at the probed states
 #   simulator, simulator_gain      [N], and truth and truth_gain for generated students
+#   false_gain                     believed on students who never learn, for `thinned` episodes
 #   outside [], requested [percentiles] and achieved [2, percentiles], for a transformer
 Evaluations = dict[str, list[Arrays]]
 
@@ -38,3 +39,8 @@ class Evidence(NamedTuple):
     marks: Marks
     published: bool = False
     distrusted: Collection[str] = ()  # estimators that misrank the toy's policies
+
+
+def thinned(episodes: np.ndarray) -> np.ndarray:
+    """At most 512 evenly spaced rows, which are enough for a control."""
+    return episodes[:: -(-len(episodes) // 512)]

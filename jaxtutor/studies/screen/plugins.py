@@ -1,19 +1,39 @@
 """A user's own rewards and policies: checked before any training, and hashed for the stages."""
 
+import functools
 import hashlib
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+from flax import struct
 
-from jaxtutor.base import Array, Interactions, Observation, Policy
+from jaxtutor.base import Array, Decision, Interactions, Observation, Policy, PyTree
 from jaxtutor.errors import UserError
 from jaxtutor.kernels.rewards import Reward
 from jaxtutor.policies.baselines import Scored
 from jaxtutor.studies.screen.evidence import BUILT_IN
 
 OwnPolicy: TypeAlias = Policy | Callable[[Observation], Array]
+
+
+class _Fresh(struct.PyTreeNode):
+    """A policy that no compiled program has seen. One may predate an edit to a global it reads."""
+
+    policy: Policy
+    token: object = struct.field(pytree_node=False, default_factory=object)
+
+    def start(self, key: Array, history: Interactions, observation: Observation) -> PyTree:
+        return self.policy.start(key, history, observation)
+
+    def step(self, key: Array, carry: PyTree, observation: Observation) -> tuple[PyTree, Decision]:
+        return self.policy.step(key, carry, observation)
+
+
+def as_rewards(own: Mapping[str, Reward]) -> dict[str, Reward]:
+    """New function objects, for the reason that `_Fresh` gives."""
+    return {name: functools.partial(reward) for name, reward in own.items()}
 
 
 def reward_digest(name: str, reward: Reward, num_concepts: int) -> str:
@@ -40,9 +60,10 @@ def as_policies(own: Mapping[str, OwnPolicy]) -> dict[str, Policy]:
     for name, policy in own.items():
         if name in BUILT_IN or name.startswith("dt_"):
             raise UserError(f"The screen has its own policy called {name!r}. Rename yours.")
-        policies[name] = policy if hasattr(policy, "step") else Scored(policy)  # type: ignore
-        if jax.tree_util.all_leaves([policies[name]]):
+        whole: Any = policy if hasattr(policy, "step") else Scored(policy)
+        if jax.tree_util.all_leaves([whole]):
             raise UserError(f"The policy {name} must be a function or a flax.struct.PyTreeNode.")
+        policies[name] = _Fresh(whole)
     return policies
 
 

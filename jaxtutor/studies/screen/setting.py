@@ -67,10 +67,7 @@ class Setting:
         self.tracer = trace.fit(config, dataset, "dkt", config.seed, store)
         neighbours, self.derived = graphs.neighbourhoods(dataset, self.split.train)
         self.model = WorldModel(
-            self.tracer.ensemble,
-            neighbours,
-            tuple(rewards.values()),
-            greedy_uncertainty=config.published,
+            self.tracer.ensemble, neighbours, greedy_uncertainty=config.published
         )
         self.actions = sequences.logged_actions(dataset, config.seed)
         self.each = sequences.windows_each(dataset, self.split.test, config.horizon, config.windows)
@@ -85,9 +82,11 @@ class Setting:
         return jax.random.fold_in(jax.random.key(self.config.seed), 1000 + purpose)
 
     def paying(self, variant: Variant) -> WorldModel:
-        """The world model, paying the reward that `variant` is trained on."""
+        """The world model, computing every reward and paying that of `variant`."""
         chosen = list(self.rewards).index(variant.reward)
-        return self.model.replace(chosen=chosen, penalty=float(variant.penalty))
+        return self.model.replace(
+            rewards=tuple(self.rewards.values()), chosen=chosen, penalty=float(variant.penalty)
+        )
 
     def fitting(self, part: str) -> tuple[episodes.Logged, Belief]:
         """Windows of `train` or `valid` students, and the states at which they begin."""
@@ -114,10 +113,18 @@ class Setting:
             return logged.replace(log_prob=self.given_log_prob)
         return logged.replace(log_prob=self.replay(self.model, self.teacher[1])[0].log_prob)
 
-    @property
+    @functools.cached_property
     def uses_given(self) -> bool:
-        """Whether importance weights divide by the log's own probabilities, or by estimates."""
-        return self.dataset.action_prob is not None and not self.config.published
+        """Whether importance weights divide by the log's own probabilities, or by estimates.
+
+        They must be those of concepts. Their reciprocals average at most the number of options, so
+        probabilities of exercises show themselves, and a set's is not that of its drawn member.
+        """
+        dataset = self.dataset
+        if dataset.action_prob is None or self.config.published:
+            return False
+        options = np.mean(1 / dataset.action_prob, dtype=float)
+        return bool(dataset.concept_sets.shape[1] == 1 and options <= 1.5 * dataset.num_concepts)
 
     @property
     def given_log_prob(self) -> np.ndarray | None:
@@ -142,7 +149,13 @@ class Setting:
 
     def at_probes(self, values: np.ndarray) -> np.ndarray:
         """From `[N, T]` to the probed states, `[S]`."""
-        return np.take_along_axis(values, self.probes, 1).ravel()
+        return self.probed(np.take_along_axis(values, self.probes, 1))
+
+    def probed(self, values: np.ndarray) -> np.ndarray:
+        """From `[N, P, ...]` at `probes` to no more states than were asked for, `[S, ...]`."""
+        count = min(self.probes.size, self.config.probes)
+        rows = np.arange(count) * self.probes.size // count
+        return values[np.unravel_index(rows, self.probes.shape)]
 
     @functools.cached_property
     def truth(self) -> tuple[Traced, PyTree] | None:

@@ -43,7 +43,10 @@ def run(
     `policies` adds your own: each a `base.Policy`, or a function from an observation to logits.
     """
     config.check()
-    functions, own = config.reward_functions(rewards or {}), plugins.as_policies(policies or {})
+    functions, own = (
+        config.reward_functions(plugins.as_rewards(rewards or {})),
+        plugins.as_policies(policies or {}),
+    )
     variants = config.variants(functions)
     if not (pairs := config.pairs(variants, own)):
         raise UserError(
@@ -69,7 +72,7 @@ def correlations(
 ) -> pd.DataFrame:
     """Diagnostic 1 alone, which trains no policy. A later `run` in `out` reuses its stages."""
     config.check()
-    functions = config.reward_functions(rewards or {})
+    functions = config.reward_functions(plugins.as_rewards(rewards or {}))
     with _open(config, out, rewards or {}, {}) as (datasets, saved):
 
         def measure(dataset: Dataset) -> pd.DataFrame:

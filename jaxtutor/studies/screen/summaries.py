@@ -34,7 +34,8 @@ def transformers(
             "held_out_loss": run.valid_loss,
             "imitation": run.imitation,
             "response": response,
-            "converged": run.imitation >= marks.imitation and response >= marks.response,
+            "converged": run.imitation >= marks.imitation,
+            "responds": response >= marks.response,
             "gap_closed": (arrays["simulator"].mean() - low) / (high - low)
             if comparable
             else np.nan,

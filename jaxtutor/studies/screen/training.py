@@ -16,7 +16,7 @@ from jaxtutor.policies.baselines import EpsilonGreedy
 from jaxtutor.policies.cloning import Cloning
 from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import ConditionedPolicy, Demonstrations
-from jaxtutor.studies.screen.config import Variant
+from jaxtutor.studies.screen.config import BASELINE, Variant
 from jaxtutor.studies.screen.evidence import Subject
 from jaxtutor.studies.screen.plugins import reward_digest
 from jaxtutor.studies.screen.setting import Purpose, Setting
@@ -141,7 +141,7 @@ class Trajectories:
         order = np.random.default_rng(config.seed).permutation(len(logged.rank))
         made = episodes.simulate(
             setting.key(Purpose.BEHAVIOUR),
-            setting.model,
+            setting.paying(Variant(BASELINE, 0.0)),
             EpsilonGreedy(config.epsilon),
             take(states, np.resize(order, config.trajectories)),
             config.horizon,

@@ -12,12 +12,13 @@ from jaxtutor.ope.health import NOT_ESTIMABLE, OK
 from jaxtutor.ope.panel import ESTIMATORS
 from jaxtutor.stats import intervals
 from jaxtutor.stats.intervals import Interval
-from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, Evidence, Pair
+from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, Evidence, Pair, thinned
 
 # Each estimator and outcome, and the evaluation's array that holds it.
 _MEASURES = {
     **{(name, "correctness"): name for name in (*ESTIMATORS, "simulator", "truth")},
     ("simulator", "mastery_gain"): "simulator_gain",
+    ("never_learn", "mastery_gain"): "false_gain",
     ("truth", "mastery_gain"): "truth_gain",
 }
 _BOUNDED = ["value", "low", "high"]
@@ -30,6 +31,7 @@ def values(evidence: Evidence, overlap: pd.DataFrame, spared: Sequence[str] = ()
     """
     observed = intervals.from_clusters(evidence.returns, evidence.students)
     rows = [_row(observed, policy=LOGGED, estimator="observed", outcome="correctness", status=OK)]
+    row: dict[str, Any]
     unsupported = {*overlap.policy[~overlap.passed]}
     for name, seeds in evidence.evaluations.items():
         for (estimator, outcome), field in _MEASURES.items():
@@ -67,7 +69,7 @@ def differences(evidence: Evidence, estimates: pd.DataFrame, pairs: Sequence[Pai
                 continue
             both = (status[name, *measure] for name in pair)
             worse = max(both, key=lambda text: (text.startswith(NOT_ESTIMABLE), text != OK))
-            row = dict(
+            row: dict[str, Any] = dict(
                 zip(("policy", "baseline", "estimator", "outcome"), pair + measure, strict=True)
             )
             row |= {"status": worse, "tested": field == "fqe" and pair in pairs}
@@ -121,7 +123,8 @@ def _mean(seeds: list, field: str) -> np.ndarray:
 
 def _interval(evidence: Evidence, field: str, data: np.ndarray) -> Interval:
     if field not in ESTIMATORS:
-        return intervals.from_clusters(data, evidence.students)
+        students = thinned(evidence.students) if field == "false_gain" else evidence.students
+        return intervals.from_clusters(data, students)
     refitted = evidence.published and field == "fqe"
     return intervals.from_refits(data) if refitted else intervals.from_replicates(data)
 

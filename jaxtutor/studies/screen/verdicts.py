@@ -11,9 +11,15 @@ from jaxtutor.ope.health import OK
 from jaxtutor.results import Tables
 from jaxtutor.stats.intervals import ALPHA, Interval, holm_levels
 from jaxtutor.studies.screen.agreement import reversals
-from jaxtutor.studies.screen.checks import CORRELATION, OVERLAP, PAIRWISE, REPLICATION
+from jaxtutor.studies.screen.checks import (
+    CORRELATION,
+    OVERLAP,
+    PAIRWISE,
+    REPLICATION,
+    overlap_checks,
+)
 from jaxtutor.studies.screen.config import Marks
-from jaxtutor.studies.screen.evidence import Pair
+from jaxtutor.studies.screen.evidence import TEACHER, Pair
 
 
 def adjust(differences: pd.DataFrame, published: bool = False) -> pd.DataFrame:
@@ -41,10 +47,10 @@ def diagnose(
         for r in tables["correlations"].itertuples()
     ]
     for r in tables["overlap"].itertuples():
-        support = "support", r.support, marks.support, r.support >= marks.support
-        unseen = "unseen", r.unseen, marks.unseen, r.unseen <= marks.unseen
-        made = [support] if published else [support, unseen]
-        rows += [_check(r, OVERLAP, r.policy, *result) for result in made]
+        rows += [
+            _check(r, OVERLAP, r.policy, name, getattr(r, name), getattr(marks, name), passed)
+            for name, passed in overlap_checks(r, marks, published).items()
+        ]
     for pair in pairs:
         subject = " vs ".join(pair)
         rows += [
@@ -98,9 +104,10 @@ def _verdict(tables: Tables, pair: Pair) -> tuple[str, str]:
     if sign < 0:
         return "worse", f"It earns fewer right answers: {evidence}."
     if sign > 0:
-        gain = f"It earns more right answers: {evidence}."
+        than = " than a model of the log's teacher" if pair[1] == TEACHER else ""
+        gain = f"It earns more right answers{than}: {evidence}."
         first = 1 if pair[0] in {*tables["correlations"].policy} else 2
-        unchecked = "" if first == 1 else " It has no reward for diagnostic 1 to check."
+        unchecked = "" if first == 1 else " Diagnostic 1 does not apply."
         if len(found) > 1:
             return "supported", f"{gain} It passes diagnostics {first} to 4.{unchecked}"
         lacking = "The fourth needs a second data set."
@@ -115,7 +122,7 @@ def _doubts(tables: Tables, pair: Pair) -> Iterator[str]:
     for r in _about(tables["values"], pair).itertuples():
         if r.estimator == "fqe" and r.status != OK:
             yield f"On {r.dataset}, the value of {r.policy} is {r.status}."
-    for dataset in _undertrained(tables, pair):
+    for dataset in _lacking(tables, pair, "converged"):
         remedy = "raise dt.epochs or trajectories"
         yield f"On {dataset}, a transformer of the pair has not converged; {remedy}."
     for r in reversals(_between(tables, pair), ["dataset"]).itertuples():
@@ -130,22 +137,27 @@ def _failures(tables: Tables, pair: Pair) -> Iterator[str]:
             rows,
             lambda r: "a constant return" if np.isnan(r.correlation) else f"{r.correlation:+.3f}",
         )
-        yield f"Diagnostic 1: its return adds nothing to the baseline's (correlation: {found})."
+        yield f"Diagnostic 1: its return adds nothing to imm's (correlation: {found})."
     # A baseline is judged only where there is a policy to compare it with.
     rows = _about(failed["overlap"], pair)
     if len(rows := rows[rows.dataset.isin(_tested(tables, pair).dataset)]):
         names = dict(zip(pair, ("it", "the baseline"), strict=True))
         who = " or ".join(word for name, word in names.items() if name in {*rows.policy})
-        worst = rows.groupby("dataset", sort=False).agg({"support": "min", "unseen": "max"})
+        worst = rows.groupby("dataset", sort=False).agg(
+            {"support": "min", "rare": "max", "unseen": "max"}
+        )
         found = _listed(
-            worst.reset_index(), lambda r: f"support {r.support:.2g}, {r.unseen:.0%} unseen"
+            worst.reset_index(),
+            lambda r: f"support {r.support:.2g}, {r.rare:.0%} rare, {r.unseen:.0%} unseen",
         )
         yield f"Diagnostic 2: the log rarely shows what {who} chooses (at worst {found})."
     rows = _similar(tables, pair)
     # An undertrained transformer copies the behaviour policy, which only looks like a collapse.
-    if len(rows := rows[~rows.passed & ~rows.dataset.isin(_undertrained(tables, pair))]):
+    if len(rows := rows[~rows.passed & ~rows.dataset.isin(_lacking(tables, pair, "converged"))]):
         found = _listed(rows, lambda r: f"{r.agreement:.1%}")
         yield f"Diagnostic 3: the two are one policy (same choice: {found})."
+        if rows.dataset.isin(_lacking(tables, pair, "responds")).any():
+            yield "One hardly follows its requested return, so more training may part them."
 
 
 def _listed(rows: pd.DataFrame, describe: Any) -> str:
@@ -165,11 +177,12 @@ def _similar(tables: Tables, pair: Pair) -> pd.DataFrame:
     return rows[rows.other.isin(pair)]
 
 
-def _undertrained(tables: Tables, pair: Pair) -> list[str]:
+def _lacking(tables: Tables, pair: Pair, quality: str) -> list[str]:
+    """The data sets on which a transformer of the pair has not `converged`, or never `responds`."""
     if "transformers" not in tables:
         return []
     rows = _about(tables["transformers"], pair)
-    return list(rows.dataset[~rows.converged].unique())
+    return list(rows.dataset[~rows[quality]].unique())
 
 
 def _between(tables: Tables, pair: Pair) -> pd.DataFrame:

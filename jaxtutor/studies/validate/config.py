@@ -18,6 +18,7 @@ SCENARIOS = (
     "improvement",
     "collapsed_reward",
     "out_of_support",
+    "partly_out_of_support",
     "identical_policies",
     "sign_flip",
 )
@@ -33,7 +34,7 @@ class Controls:
     power_effects: tuple[float, ...] = bounded(
         (0.1, 0.2, 0.3), 0.01, 1.5
     )  # more points on its curve
-    supports: tuple[float, ...] = bounded((0.02, 0.2), 0, 2)  # milder forms of `out_of_support`
+    supports: tuple[float, ...] = bounded((0.25, 0.6), 0, 2)  # milder forms of `out_of_support`
     fqe: FQE = FQE(width=16, batch=64, backups=30, updates=10, optimizer=AdamW(1e-2, 0.01))
     dualdice: DualDICE = DualDICE(width=16)
 
@@ -49,7 +50,7 @@ class Config(Estimating):
             "controls.power_effects=",
             "controls.supports=",
         ),
-        "paper": ("controls.runs=400",),
+        "paper": (*Estimating.SIZES["paper"], "controls.runs=400"),
     }
 
     episodes: int = bounded(40_000, 50, 1_000_000)  # in the toy's log, at horizon 10
@@ -79,6 +80,7 @@ class Config(Estimating):
             "collapsed_reward": scenarios.collapsed_reward(effect),
             "out_of_support": scenarios.out_of_support(),
             **{f"out_of_support_{x:g}": scenarios.out_of_support(x) for x in controls.supports},
+            "partly_out_of_support": scenarios.out_of_support(0.01, share=0.35),
             "identical_policies": scenarios.identical_policies(),
             "sign_flip": scenarios.sign_flip(effect),
         }

@@ -61,8 +61,9 @@ class Repetitions:
 
         def one(run: int) -> tuple[Evidence, np.ndarray]:
             evaluations = {name: [take(arrays, run)] for name, arrays in found.items()}
-            *log, rewards = take(logs, run)
-            return Evidence(evaluations, students, *log, config.marks, config.published), rewards
+            returns, teacher, counts, rewards = take(logs, run)
+            log = students, returns, teacher, counts
+            return Evidence(evaluations, *log, config.marks, config.published), rewards
 
         return [one(run) for run in range(controls.runs)]
 
@@ -110,7 +111,7 @@ def _survey(
     steps = seen.mastery[:, :-1], logged.action[:, :-1], seen.mastery[:, 1:]
 
     def paid(reward: Reward) -> Array:
-        return jax.vmap(jax.vmap(lambda *step: reward(*step, jnp.ones(ACTIONS, bool))))(*steps)
+        return jax.vmap(jax.vmap(reward))(*steps, jnp.ones(steps[0].shape, bool))
 
     estimated = (counts + 0.5) / (counts + 0.5).sum(-1, keepdims=True)
     return logged.reward.sum(1), estimated, counts, jnp.stack([paid(reward), paid(imm)])

@@ -60,7 +60,8 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
             "marks": rates.marks(each_run),
             "runs": each_run,
         }
-        tables = {k: v.reset_index(drop=True).assign(synthetic=True) for k, v in tables.items()}
+        labels = {"synthetic": True, "protocol": config.protocol}
+        tables = {k: v.reset_index(drop=True).assign(**labels) for k, v in tables.items()}
         saved.write(tables, report.render(saved.record, tables))
     return tables
 
@@ -68,8 +69,10 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
 def summary(tables: results.Tables) -> str:
     """The main tables, as text."""
     shown = tables["rankings"], report.coverage_range(tables["coverage"]), tables["error_rates"]
-    return "Synthetic students.\n\n" + "\n\n".join(
-        table.drop(columns="synthetic", errors="ignore").to_string(index=False, float_format="%.3f")
+    return f"Synthetic students. Protocol: {tables['runs'].protocol[0]}.\n\n" + "\n\n".join(
+        table.drop(columns=["synthetic", "protocol"], errors="ignore").to_string(
+            index=False, float_format="%.3f"
+        )
         for table in shown
     )
 
@@ -89,33 +92,39 @@ def _screens(
             k: v.assign(dataset=f"cohort_{number + 1}", synthetic=True) for k, v in tables.items()
         }
 
+    def judged(tables: results.Tables) -> results.Tables:
+        tables = tables | {"differences": verdicts.adjust(tables["differences"], config.published)}
+        return tables | {"verdicts": verdicts.judge(tables, [_PAIR])}
+
     cases = enumerate(scenario.cases)
     found = [repetitions.gather(name, n, case, scenario.reward, _PAIR) for n, case in cases]
     with progress(f"{name}: verdicts", config.controls.runs) as bar:
         for both in zip(*found, strict=True):
-            tables = results.join([cohort(number, *one) for number, one in enumerate(both)])
-            tables["differences"] = verdicts.adjust(tables["differences"], config.published)
-            yield tables | {"verdicts": verdicts.judge(tables, [_PAIR])}
+            parts = [cohort(number, *one) for number, one in enumerate(both)]
+            yield judged(results.join(parts)) | {"alone": judged(parts[0])["verdicts"]}
             bar.update()
 
 
 def _outcome(name: str, scenario: Scenario, number: int, tables: results.Tables) -> dict[str, Any]:
     """One run's verdict, and each diagnostic's worst figure."""
-    tested, verdict = (
-        tables["differences"][tables["differences"].tested],
-        tables["verdicts"].iloc[0],
-    )
+    tested, verdict = tables["differences"].query("tested"), tables["verdicts"].iloc[0]
+    values = tables["values"][tables["values"].estimator == "fqe"]
+    found = values.value[values.policy == _PAIR[0]].to_numpy()
+    truth = np.array([case.value(case.policy) for case in scenario.cases])
     return {
         "scenario": name,
         "run": number,
         "verdict": verdict.verdict,
+        "alone": tables["alone"].verdict.iloc[0],
         "fault": scenario.fault,
         "effect": np.mean([case.effect for case in scenario.cases]),
         "estimate": tested.value.mean(),
         "detectable": tested.detectable.mean(),
+        "miss": np.abs(found / truth - 1).max(),
         "significant": (tested.low > 0).any(),
         "correlation": tables["correlations"].correlation.abs().max(),
         "support": tables["overlap"].support.min(),
+        "rare": tables["overlap"].rare.max(),
         "unseen": tables["overlap"].unseen.max(),
         "agreement": tables["pairwise"].agreement.max(),
         "distance": tables["pairwise"].distance.min(),
