@@ -30,7 +30,7 @@ assert "dataset" not in flags.FLAGS
 
 def test_the_library_examples_run(tmp_path):
     run(examples("docs/library.md"), tmp_path)
-    assert (tmp_path / "runs/spread/report.html").exists()
+    assert (tmp_path / "runs/mine/report.html").exists()
 
 
 @pytest.mark.parametrize(
