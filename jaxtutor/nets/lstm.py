@@ -2,6 +2,7 @@
 
 Automatic differentiation would add to the recurrent weights' gradient at every step and save each
 gate. Here that gradient is one product after the backward scan, and the gates are recomputed.
+One `[T, N, 4H]` buffer holds in turn the inputs, the gates' arguments and their gradients.
 """
 
 import jax
@@ -43,29 +44,32 @@ def _advance(z: Array, cell: Array) -> State:
 
 
 def _forward(weights: Array, inputs: Array, keep: Array) -> tuple[Array, tuple[Array, ...]]:
-    def step(state: State, xs: tuple[Array, Array]) -> tuple[State, tuple[Array, Array, Array]]:
-        x, kept = xs
-        hidden, cell = state[0] * kept, state[1] * kept
-        z = x + hidden @ weights
-        return _advance(z, cell), (hidden, cell, z)
+    def step(carry: tuple[State, Array], t: Array) -> tuple[tuple[State, Array], State]:
+        state, zs = carry
+        hidden, cell = state[0] * keep[t], state[1] * keep[t]
+        zs = jax.lax.dynamic_update_index_in_dim(zs, zs[t] + hidden @ weights, t, 0)
+        return (_advance(zs[t], cell), zs), (hidden, cell)
 
-    zeros = jnp.zeros((inputs.shape[1], weights.shape[0]), inputs.dtype)
-    _, (hidden, cell, z) = jax.lax.scan(step, (zeros, zeros), (inputs, keep))
-    return hidden, (weights, keep, hidden, cell, z)
+    zeros, keep = jnp.zeros((inputs.shape[1], weights.shape[0]), inputs.dtype), jnp.asarray(keep)
+    (_, zs), (hidden, cell) = jax.lax.scan(step, ((zeros, zeros), inputs), jnp.arange(len(inputs)))
+    return hidden, (weights, keep, hidden, cell, zs)
 
 
 def _backward(saved: tuple[Array, ...], d_outputs: Array) -> tuple[Array, Array, None]:
     weights, keep, hiddens, cells, zs = saved
     transposed = weights.T
 
-    def step(d_state: State, xs: tuple[Array, ...]) -> tuple[State, Array]:
-        d_output, kept, cell, z = xs
-        d_z, d_cell = jax.vjp(_advance, z, cell)[1](d_state)
-        return ((d_z @ transposed + d_output) * kept, d_cell * kept), d_z
+    def step(carry: tuple[State, Array], t: Array) -> tuple[tuple[State, Array], None]:
+        d_state, zs = carry
+        d_z, d_cell = jax.vjp(_advance, zs[t], cells[t])[1](d_state)
+        # Without this, a later read of `zs[t]` would make XLA copy the whole buffer.
+        d_z, d_cell, zs = jax.lax.optimization_barrier((d_z, d_cell, zs))
+        d_state = (d_z @ transposed + d_outputs[t]) * keep[t], d_cell * keep[t]
+        return (d_state, jax.lax.dynamic_update_index_in_dim(zs, d_z, t, 0)), None
 
     zeros = jnp.zeros_like(d_outputs[0])
-    _, d_zs = jax.lax.scan(step, (zeros, zeros), (d_outputs, keep, cells, zs), reverse=True)
-    return jnp.einsum("tnh,tng->hg", hiddens, d_zs), d_zs, None
+    (_, d_zs), _ = jax.lax.scan(step, ((zeros, zeros), zs), jnp.arange(len(zs)), reverse=True)
+    return jax.lax.collapse(hiddens, 0, 2).T @ jax.lax.collapse(d_zs, 0, 2), d_zs, None
 
 
 lstm_before.defvjp(_forward, _backward)
