@@ -114,7 +114,12 @@ def _overlap_plot(title: str, overlap: pd.DataFrame) -> Figure:
         side = -1 if row.support >= (overlap.support.max() * overlap.support.min()) ** 0.5 else 1
         align = "left" if side > 0 else "right"
         place = max(row.support, 1e-6), y
-        axes.annotate(note, place, (7 * side, 0), textcoords="offset points", ha=align, va="center")
+        look: dict[str, Any] = {
+            "ha": align,
+            "va": "center",
+            "bbox": {"fc": "white", "lw": 0, "pad": 0},
+        }
+        axes.annotate(note, place, (7 * side, 0), textcoords="offset points", **look)
     axes.axvline(overlap.mark.iloc[0], color=style.GREY, linestyle=":")
     axes.set_yticks(range(len(overlap)), overlap.policy)
     axes.set(xscale="log", ylim=(len(overlap) - 0.4, -0.6))
