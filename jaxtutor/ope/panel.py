@@ -3,6 +3,7 @@
 from flax import struct
 
 from jaxtutor.base import Array, Estimate, Target, Trajectory
+from jaxtutor.kernels.returns import discounted_return
 from jaxtutor.ope.dualdice import DualDICE
 from jaxtutor.ope.fqe import FQE, direct_estimate
 from jaxtutor.ope.importance import WIS, reweight
@@ -17,6 +18,12 @@ class Panel(struct.PyTreeNode):
     dualdice: DualDICE = DualDICE()
     # False refits Q on the whole log whatever `weight` says, so that FQE varies only by its seed.
     resample_fqe: bool = struct.field(pytree_node=False, default=True)
+
+    def estimand(self, estimator: str, rewards: Array) -> Array:
+        """The value that `estimator` aims at, given the true mean reward at each step, `[T]`."""
+        return discounted_return(
+            rewards, self.dualdice.discount if estimator == "dualdice" else 1.0
+        )
 
     def estimate(
         self,

@@ -6,7 +6,6 @@ import pandas as pd
 
 from jaxtutor.base import Estimate
 from jaxtutor.checkpoint import Arrays, Store, stage_name
-from jaxtutor.kernels.returns import discounted_return
 from jaxtutor.learning.sweep import progress
 from jaxtutor.ope import health
 from jaxtutor.ope.bootstrap import bootstrap
@@ -39,11 +38,10 @@ def estimates(
     exact = {name: students.expected_rewards(policy, horizon) for name, policy in policies.items()}
     rows = []
     for estimator in ESTIMATORS:
-        discount = panel.dualdice.discount if estimator == "dualdice" else 1.0
         for name in policies:
             estimate = Estimate(saved[name][estimator], saved[name]["health"][estimator])
             status = health.status(estimate, exact["uniform"].sum())
-            found, truth = from_replicates(estimate.value), discounted_return(exact[name], discount)
+            found, truth = from_replicates(estimate.value), panel.estimand(estimator, exact[name])
             shown = (
                 [np.nan] * 3 if health.NOT_ESTIMABLE in status else [found.value, *found.bounds()]
             )

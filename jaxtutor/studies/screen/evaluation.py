@@ -1,13 +1,12 @@
 """Scores each policy on held-out students: from their logs, and in the simulator."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from jaxtutor import episodes
-from jaxtutor.base import Policy, take
+from jaxtutor.base import take
 from jaxtutor.checkpoint import Arrays, stage_name
 from jaxtutor.errors import FitError, UserError
 from jaxtutor.learning.sweep import progress
@@ -17,20 +16,13 @@ from jaxtutor.policies.decision_transformer import ConditionedPolicy
 from jaxtutor.rollout import DRAWS, logged_target
 from jaxtutor.simulator.never_learn import Frozen, NeverLearn
 from jaxtutor.simulator.world_model import WorldModel
-from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, UNIFORM, Evaluations, Subject, thinned
+from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, UNIFORM, Evaluations, thinned
 from jaxtutor.studies.screen.setting import Purpose, Setting
-from jaxtutor.studies.screen.training import Trained
+from jaxtutor.studies.screen.training import Subject, Trained
 from jaxtutor.studies.toy import as_arrays
 
 PERCENTILES = (5, 25, 50, 75, 95, 100)  # of training returns, requested to test the conditioning
 _CONDITIONING_EPISODES = 256
-
-
-class _Subject(NamedTuple):
-    name: str
-    identity: object  # what its results depend on
-    policy: Policy | None  # None takes the logged actions
-    trained: Trained | None = None
 
 
 def evaluate(
@@ -41,11 +33,11 @@ def evaluate(
     mixes = {UNIFORM: 1.0, "behaviour": config.epsilon, "greedy": 0.0}
     use = config.dt.percentile, config.dt.temperature
     subjects = [
-        _Subject(LOGGED, LOGGED, None),
-        _Subject(TEACHER, *setting.teacher),
-        *(_Subject(name, mix, EpsilonGreedy(mix)) for name, mix in mixes.items()),
-        *(_Subject(*other) for other in others),
-        *(_Subject(t.variant.name, (t.stage, use), t.policy, t) for t in transformers),
+        Subject(LOGGED, LOGGED, None),
+        Subject(TEACHER, *setting.teacher),
+        *(Subject(name, mix, EpsilonGreedy(mix)) for name, mix in mixes.items()),
+        *others,
+        *(Subject(t.variant.name, (t.stage, use), t.policy, t) for t in transformers),
     ]
     evaluations: Evaluations = {}
     with progress(f"{setting.dataset.label}: evaluating policies", len(subjects)) as bar:
@@ -55,7 +47,7 @@ def evaluate(
     return evaluations
 
 
-def _evaluate(setting: Setting, subject: _Subject) -> Arrays:
+def _evaluate(setting: Setting, subject: Subject) -> Arrays:
     config, inputs = setting.config, (setting.stage, subject.identity)
     model = setting.paying(subject.trained.variant) if subject.trained else setting.model
     method = (
@@ -72,7 +64,7 @@ def _evaluate(setting: Setting, subject: _Subject) -> Arrays:
     return arrays | setting.store.get(stage, lambda: _in_simulators(setting, model, subject))
 
 
-def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
+def _on_logs(setting: Setting, model: WorldModel, subject: Subject) -> Arrays:
     config, observed, arrays = setting.config, setting.observed, {}
     if subject.policy is None:
         target = jax.device_get(logged_target(observed))
@@ -104,7 +96,7 @@ def _on_logs(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
     return arrays | as_arrays(found)
 
 
-def _in_simulators(setting: Setting, model: WorldModel, subject: _Subject) -> Arrays:
+def _in_simulators(setting: Setting, model: WorldModel, subject: Subject) -> Arrays:
     assert subject.policy is not None
     worlds: dict[str, tuple] = {"simulator": (model, setting.starts)}
     if setting.truth:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxtutor.base import Policy
 from jaxtutor.checkpoint import Arrays
 from jaxtutor.studies.screen.config import Marks
 
@@ -20,14 +19,6 @@ Pair = tuple[str, str]  # policy, baseline
 #   false_gain                     believed on students who never learn, for `thinned` episodes
 #   outside [], requested [percentiles] and achieved [2, percentiles], for a transformer
 Evaluations = dict[str, list[Arrays]]
-
-
-class Subject(NamedTuple):
-    """A policy to evaluate."""
-
-    name: str
-    identity: str  # a hash of what it computes
-    policy: Policy
 
 
 class Evidence(NamedTuple):

@@ -23,9 +23,9 @@ from jaxtutor.studies.screen.audit import audit
 from jaxtutor.studies.screen.comparison import compare
 from jaxtutor.studies.screen.config import BASELINE, Config, Variant
 from jaxtutor.studies.screen.evaluation import evaluate
-from jaxtutor.studies.screen.evidence import TEACHER, Evidence, Pair, Subject
+from jaxtutor.studies.screen.evidence import TEACHER, Evidence, Pair
 from jaxtutor.studies.screen.setting import Setting, check_usable
-from jaxtutor.studies.screen.training import Trajectories
+from jaxtutor.studies.screen.training import Subject, Trajectories
 from jaxtutor.toy.problem import HORIZON
 
 _TOY_EPISODES = 10_000  # enough for every estimator to value all five policies
@@ -114,7 +114,9 @@ def _open(
         check_usable(dataset, config)
         for name, reward in rewards.items():
             digests[f"reward {name}"] = plugins.reward_digest(name, reward, dataset.num_concepts)
-        digests |= {f"policy {s.name}": s.identity for s in _subjects(config, dataset, policies)}
+        digests |= {
+            f"policy {s.name}": str(s.identity) for s in _subjects(config, dataset, policies)
+        }
     with results.open_run(out, "screen", config, datasets, device, digests) as saved:
         yield datasets, saved
 

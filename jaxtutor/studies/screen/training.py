@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxtutor import episodes
-from jaxtutor.base import Array, PyTree, take
+from jaxtutor.base import Array, Policy, PyTree, take
 from jaxtutor.checkpoint import Arrays, stage_name
 from jaxtutor.errors import FitError, UserError
 from jaxtutor.kernels.rewards import mopo
@@ -17,7 +17,6 @@ from jaxtutor.policies.cloning import Cloning
 from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import ConditionedPolicy, Demonstrations
 from jaxtutor.studies.screen.config import BASELINE, Variant
-from jaxtutor.studies.screen.evidence import Subject
 from jaxtutor.studies.screen.plugins import reward_digest
 from jaxtutor.studies.screen.setting import Purpose, Setting
 
@@ -30,6 +29,15 @@ class Trained(NamedTuple):
     returns: np.ndarray  # [N] of its training trajectories
     valid_loss: float
     imitation: float  # 0 for action frequencies alone, 1 for the behaviour policy's own loss
+
+
+class Subject(NamedTuple):
+    """A policy to evaluate."""
+
+    name: str
+    identity: object  # what its results depend on
+    policy: Policy | None  # None takes the logged actions
+    trained: Trained | None = None
 
 
 class Trajectories:

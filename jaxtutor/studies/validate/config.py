@@ -8,6 +8,7 @@ from jaxtutor.errors import UserError
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.ope.dualdice import DualDICE
 from jaxtutor.ope.fqe import FQE
+from jaxtutor.ope.panel import Panel
 from jaxtutor.studies.config import bounded
 from jaxtutor.studies.screen.config import Estimating
 from jaxtutor.toy import scenarios
@@ -69,6 +70,10 @@ class Config(Estimating):
                 )
         if (self.dataset, self.seeds) != (Estimating.dataset, 1):
             raise UserError("validate draws its own logs, so it takes no dataset or seeds.")
+
+    @property
+    def controls_panel(self) -> Panel:
+        return self.defined(self.controls.fqe, self.controls.dualdice)
 
     def built(self) -> dict[str, Scenario]:
         """The named scenarios, each followed by the other points on its curve."""

@@ -41,7 +41,7 @@ class Repetitions:
         keys = seed_keys(jax.random.fold_in(jax.random.key(config.seed), cohort), controls.runs)
         world = case.students, case.teacher
         sizes = {"episodes": controls.episodes, "replicates": config.replicates}
-        panel = config.defined(controls.fqe, controls.dualdice)
+        panel = config.controls_panel
 
         def evaluate(name: str, policy: Controller) -> Arrays:
             inputs = *world, policy, name == LOGGED

@@ -9,7 +9,6 @@ import pandas as pd
 
 from jaxtutor import results, runtime
 from jaxtutor.checkpoint import Store
-from jaxtutor.kernels.returns import discounted_return
 from jaxtutor.learning.sweep import progress
 from jaxtutor.ope.panel import ESTIMATORS
 from jaxtutor.report import validate as report
@@ -141,8 +140,7 @@ def _beside_truth(
         for role, name in zip(("policy", "baseline"), _PAIR, strict=True):
             exact = case.students.expected_rewards(getattr(case, role), HORIZON)
             for estimator in ESTIMATORS:
-                discount = config.controls.dualdice.discount if estimator == "dualdice" else 1.0
-                truth = float(discounted_return(exact, discount))
+                truth = float(config.controls_panel.estimand(estimator, exact))
                 rows.append((f"cohort_{number + 1}", name, estimator, role, truth))
     truths = pd.DataFrame(rows, columns=["dataset", "policy", "estimator", "role", "truth"])
     table = truths.merge(pd.concat(tables["values"] for tables in screens))
