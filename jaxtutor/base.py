@@ -1,7 +1,7 @@
 """Records and protocols that the other layers share.
 
-Axes: `C` concepts, `A` actions, `T` steps, `N` episodes, `K` concepts of one answer. Simulators and
-policies handle one student, and the caller vmaps. In a mask, True means valid.
+Axes: `C` concepts, `E` exercises, `A` actions, `T` steps, `N` episodes, `K` concepts of one answer.
+Simulators and policies handle one student, and the caller vmaps. In a mask, True means valid.
 """
 
 from collections.abc import Sequence
@@ -28,26 +28,76 @@ def rate(default: Any, low: float = 0.0, high: float | None = None) -> Any:
 
 
 class Curriculum(struct.PyTreeNode):
-    """What can be taught. It covers every split, so a concept seen only in test has a row."""
+    """What can be taught, and what the training students' answers say of it.
+
+    Whatever only held-out students met has a row too, which says nothing about them.
+    """
 
     num_concepts: int = struct.field(pytree_node=False)
     num_exercises: int = struct.field(pytree_node=False)
+    concepts: Array  # [E, K] each exercise's most frequent set, padded with -1
+    attempts: Array  # [E] float
+    right: Array  # [E] float
+    concept_attempts: Array  # [C] float
+    concept_right: Array  # [C] float
+    by_concept: Array  # [M] the available exercises of concept 0, then of concept 1, ...
+    concept_offsets: Array  # [C + 1] into `by_concept`
+    timed: bool = struct.field(pytree_node=False, default=False)  # see `Interactions.gap`
+
+    @classmethod
+    def plain(cls, count: int) -> "Curriculum":
+        """`count` concepts with one exercise each, all alike."""
+        index, ones = np.arange(count + 1, dtype=np.int32), np.ones(count, np.float32)
+        return cls(
+            count, count, index[:-1, None], 2 * ones, ones, 2 * ones, ones, index[:-1], index
+        )
+
+    @property
+    def available(self) -> Array:
+        """`[E]` bool: the exercises that training students met. Only they are recommended."""
+        return self.attempts > 0
+
+    @property
+    def teachable(self) -> Array:
+        """`[C]` bool: the concepts that have an available exercise."""
+        return self.concept_offsets[1:] > self.concept_offsets[:-1]
+
+    @property
+    def difficulty(self) -> Array:
+        """`[E]` the share of wrong answers, with two of average outcome added to each exercise."""
+        return 1 - (self.right + 2 * self.right.sum() / self.attempts.sum()) / (self.attempts + 2)
+
+    def draw(self, key: Array, concept: Array) -> Array:
+        """A random available exercise `[]` of `concept`, or -1 if it has none."""
+        begin, end = jnp.asarray(self.concept_offsets)[concept + jnp.arange(2)]
+        found = jnp.asarray(self.by_concept)[jax.random.randint(key, (), begin, end)]
+        return jnp.where(end > begin, found, -1)
+
+    def answer(self, concept: Array, exercise: Array, correct: Array) -> "Interactions":
+        """An answer to `exercise` or, where that is -1, on `concept` alone. All are `[]`."""
+        alone = jnp.full(self.concepts.shape[1], -1).at[0].set(concept)
+        concepts = jnp.where(exercise >= 0, jnp.asarray(self.concepts)[exercise], alone)
+        return Interactions.single(concept, correct).replace(exercise=exercise, concepts=concepts)
 
 
 class Interactions(struct.PyTreeNode):
     """Answers, with any leading axes: one step, `[T]` or `[N, T]`."""
 
-    exercise: Array  # [...] int
+    exercise: Array  # [...] int; -1 is an average exercise of these concepts
     concepts: Array  # [..., K] int, padded with -1 after at least one concept
     correct: Array  # [...] bool
     first: Array  # [...] bool, where a student begins: one row can hold several students
     mask: Array  # [...] bool
+    gap: Array  # [...] minutes since the student's previous answer; 1 in a log without times
+    memo: PyTree = None  # [..., ...] whatever `Tracer.annotate` worked out beforehand
 
     @classmethod
     def single(cls, concept: Array, correct: Array) -> "Interactions":
-        """Answers on one concept each, which stands in for the exercise. Both `[...]`."""
-        valid = jnp.ones(jnp.shape(concept), bool)
-        return cls(concept, jnp.expand_dims(concept, -1), correct, ~valid, valid)
+        """Answers to an average exercise of one concept each. Both `[...]`."""
+        valid, concepts = jnp.ones(jnp.shape(concept), bool), jnp.expand_dims(concept, -1)
+        return cls(
+            jnp.full(valid.shape, -1), concepts, correct, ~valid, valid, jnp.ones(valid.shape)
+        )
 
     @classmethod
     def none(cls) -> "Interactions":
@@ -69,6 +119,10 @@ class Observation(struct.PyTreeNode):
     action: Array  # [] the latest concept, or -1 for a new student
     correct: Array  # [] bool, the latest answer
     reward: Array  # [] the latest reward of this episode, 0 at its start
+    # The benchmark alone fills the rest.
+    goal: Array = None  # [C] the task's weight on each concept
+    answer: Interactions | None = None  # the latest one; masked at the start of an episode
+    privileged: PyTree = None  # the simulator's own state, for methods that are marked so
 
     def describe(self, actions: Array) -> Array:
         """For `actions` `[...]`, `[..., 2]`: the believed chance, and whether it is a repeat."""
@@ -89,6 +143,7 @@ class Decision(struct.PyTreeNode):
     logits: Array  # [A]; -inf rules an action out
     preferences: Array  # [A] finite scores that rank all actions, even when one is certain
     memory: Array  # [] what the choice depends on besides the observation, such as return to go
+    exercise: Array = None  # [] the exercise to set, where the policy chooses it too
 
 
 class Trajectory(struct.PyTreeNode):
@@ -120,26 +175,35 @@ class Estimate(struct.PyTreeNode):
 
 
 class Tracer(Protocol):
-    """A student model. Its fields are hyperparameters; `params` are learned."""
+    """A student model. Its fields are hyperparameters; `params` are learned.
+
+    `tracers.base.Trainable` adds what the training loop needs.
+    """
 
     def init(self, key: Array, curriculum: Curriculum) -> PyTree: ...
 
-    def start(self, params: PyTree) -> PyTree:
+    def start(self, params: PyTree, curriculum: Curriculum) -> PyTree:
         """The state of a new student."""
 
-    def observe(self, params: PyTree, state: PyTree, answer: Interactions) -> PyTree:
+    def observe(
+        self, params: PyTree, curriculum: Curriculum, state: PyTree, answer: Interactions
+    ) -> PyTree:
         """The state after one more answer."""
 
-    def predict(self, params: PyTree, state: PyTree, answer: Interactions) -> Array:
-        """The logit `[]` that `answer` is right, without reading `answer.correct`."""
+    def predict(
+        self, params: PyTree, curriculum: Curriculum, state: PyTree, answers: Interactions
+    ) -> Array:
+        """The logit `[Q]` that each of `answers` is right if asked next. It reads no outcome."""
 
-    def mastery(self, params: PyTree, state: PyTree) -> Array:
+    def mastery(self, params: PyTree, curriculum: Curriculum, state: PyTree) -> Array:
         """The chance of a right answer on each concept, `[C]`."""
 
-    def features(self, params: PyTree, state: PyTree) -> Array:
+    def features(self, params: PyTree, curriculum: Curriculum, state: PyTree) -> Array:
         """A summary of the state for policies, `[F]`."""
 
-    def logits(self, key: Array | None, params: PyTree, rows: Interactions) -> Array:
+    def logits(
+        self, key: Array | None, params: PyTree, curriculum: Curriculum, rows: Interactions
+    ) -> Array:
         """`predict` for all of `[N, T]` at once, each from its past. A key turns dropout on."""
 
 

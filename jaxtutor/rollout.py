@@ -34,20 +34,37 @@ def rollout(
     """
     reset_key, start_key, steps_key = jax.random.split(key, 3)
     state, observation = simulator.reset(reset_key, history, state)
+    memory = policy.start(start_key, history, observation)
+    return unroll(steps_key, simulator, policy, (state, memory, observation), horizon)[1]
+
+
+def unroll(
+    key: Array,
+    simulator: Simulator,
+    policy: Policy,
+    begun: tuple[PyTree, PyTree, Observation],
+    horizon: int,
+) -> tuple[PyTree, Trajectory]:
+    """The simulator's last state, and `rollout`'s episode.
+
+    `begun` holds the simulator's state, the policy's carry and the first observation. A policy that
+    names exercises needs a simulator whose `step` takes one.
+    """
 
     def step(carry: PyTree, key: Array) -> tuple[PyTree, Trajectory]:
         state, memory, observation = carry
         policy_key, action_key, answer_key = jax.random.split(key, 3)
         memory, decision = policy.step(policy_key, memory, observation)
         action = _draw(action_key, decision.logits, 1)[0]
-        state, result = simulator.step(answer_key, state, action)
+        named = () if decision.exercise is None else (decision.exercise,)
+        state, result = simulator.step(answer_key, state, action, *named)
         extras = result.extras | {"correct": result.observation.correct}
         log_prob = jax.nn.log_softmax(decision.logits)[action]
         record = Trajectory(observation.features, action, result.reward, extras, log_prob=log_prob)
         return (state, memory, result.observation), record
 
-    carry = state, policy.start(start_key, history, observation), observation
-    return jax.lax.scan(step, carry, jax.random.split(steps_key, horizon))[1]
+    (state, _, _), episode = jax.lax.scan(step, begun, jax.random.split(key, horizon))
+    return state, episode
 
 
 def follow(model: Follower, state: PyTree, actions: Array, answers: Interactions) -> Observation:

@@ -4,13 +4,36 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from jaxtutor.base import Curriculum, Interactions
 from jaxtutor.data.dataset import Dataset
 
 
-def curriculum(dataset: Dataset) -> Curriculum:
-    return Curriculum(dataset.num_concepts, len(dataset.exercise_ids))
+def curriculum(dataset: Dataset, students: np.ndarray) -> Curriculum:
+    """What the answers of `students`, and no others, say of each exercise and concept."""
+    at, sets = dataset.answers_of(students), dataset.concept_sets
+    exercise, used, correct = dataset.exercise[at], dataset.concept_set[at], dataset.correct[at]
+    count, shape = dataset.num_concepts, (len(dataset.exercise_ids), len(sets))
+    uses = sparse.csr_array((np.ones(len(at), np.float32), (exercise, used)), shape)
+    attempts, concepts = uses.sum(1), sets[uses.argmax(1)]
+    concepts[attempts == 0] = np.where(np.arange(sets.shape[1]), -1, 0)
+    owner, slot = np.nonzero((concepts >= 0) & (attempts > 0)[:, None])
+    order = np.argsort(concepts[owner, slot], kind="stable")
+    offsets = concepts[owner, slot][order].searchsorted(np.arange(count + 1))
+    concept_attempts, concept_right = np.array(dataset.concept_counts(at), np.float32)
+    return Curriculum(
+        num_concepts=count,
+        num_exercises=shape[0],
+        concepts=concepts,
+        attempts=attempts,
+        right=np.bincount(exercise, correct, shape[0]).astype(np.float32),
+        concept_attempts=concept_attempts,
+        concept_right=concept_right,
+        by_concept=owner[order].astype(np.int32),
+        concept_offsets=offsets.astype(np.int32),
+        timed=dataset.time is not None,
+    )
 
 
 def gather(dataset: Dataset, positions: np.ndarray) -> Interactions:
@@ -20,7 +43,10 @@ def gather(dataset: Dataset, positions: np.ndarray) -> Interactions:
     first[dataset.offsets] = True
     concepts = dataset.concept_sets[dataset.concept_set[at]]
     fields = dataset.exercise[at], concepts, dataset.correct[at] & mask, first[at] & mask, mask
-    return Interactions(*fields)
+    gap = np.ones(at.shape, np.float32)
+    if dataset.time is not None:
+        gap[:] = np.where(first[at], 60, dataset.time[at] - dataset.time[at - 1]).clip(0) / 60
+    return Interactions(*fields, gap)
 
 
 def stream(dataset: Dataset, students: np.ndarray) -> Interactions:

@@ -4,12 +4,17 @@ import dataclasses
 import difflib
 import math
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from jaxtutor.errors import UserError
 
 Config = TypeVar("Config")
+
+
+def registry(entries: Mapping[str, Any]) -> Any:
+    """A field of named dataclasses, whose settings go by those names: `kcper.pool`."""
+    return dataclasses.field(default_factory=lambda: dict(entries), metadata={"registry": True})
 
 
 def flatten(config: Any) -> dict[str, Any]:
@@ -28,6 +33,16 @@ def override(config: Config, assignments: Iterable[str]) -> Config:
             raise UserError(f"There is no setting {name!r}. {suggest(name, kinds)}")
         config = _replace(config, name.split("."), _parse(name, text, kinds[name]))
     return config
+
+
+def sized(config: Config, preset: str) -> Config:
+    """`config` at a preset: the `SIZES` of each part, then its own."""
+    parts = {
+        name: sized(part, preset) for name, part in _parts(config) if dataclasses.is_dataclass(part)
+    }
+    for name, part in parts.items():
+        config = _replace(config, [name], part)
+    return override(config, getattr(config, "SIZES", {}).get(preset, ()))
 
 
 def check(config: Any) -> None:
@@ -53,19 +68,27 @@ def suggest(wrong: str, names: Iterable[str]) -> str:
 
 
 def _walk(config: Any, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field, Any]]:
+    fields = {field.name: field for field in dataclasses.fields(config)}
+    for name, value in _parts(config):
+        if dataclasses.is_dataclass(value):
+            yield from _walk(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, fields[name], value
+
+
+def _parts(config: Any) -> Iterator[tuple[str, Any]]:
     for field in dataclasses.fields(config):
         value = getattr(config, field.name)
-        if dataclasses.is_dataclass(value):
-            yield from _walk(value, f"{prefix}{field.name}.")
-        else:
-            yield prefix + field.name, field, value
+        yield from value.items() if "registry" in field.metadata else [(field.name, value)]
 
 
 def _replace(config: Any, path: list[str], value: Any) -> Any:
     head, *rest = path
-    return dataclasses.replace(
-        config, **{head: _replace(getattr(config, head), rest, value) if rest else value}
-    )
+    part = _replace(dict(_parts(config))[head], rest, value) if rest else value
+    for field in dataclasses.fields(config):
+        if "registry" in field.metadata and head in (entries := getattr(config, field.name)):
+            return dataclasses.replace(config, **{field.name: entries | {head: part}})
+    return dataclasses.replace(config, **{head: part})
 
 
 def _parse(name: str, text: str, kind: Any) -> Any:

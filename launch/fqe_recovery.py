@@ -15,8 +15,9 @@ from jaxtutor.policies.baselines import EpsilonGreedy, RuleTeacher
 from jaxtutor.simulator.students import Traced
 from jaxtutor.simulator.world_model import WorldModel
 from jaxtutor.stats.intervals import from_replicates
+from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.dkt import DKT
-from jaxtutor.tracers.training import Answers, Training, train_ensemble
+from jaxtutor.tracers.training import Answers, train_ensemble
 
 HORIZON, CONCEPTS = 50, 20
 POLICIES = {
@@ -30,7 +31,7 @@ def measure(cohort: Cohort, estimator: FQE) -> list[dict[str, object]]:
     """Each policy's true and estimated gain over the teacher who made the cohort's log."""
     key, log = jax.random.key(0), cohort.generate()
     split = log.split()
-    ensemble, _ = train_ensemble(key, DKT(), Answers.of(log, split), Training(epochs=8), 2)
+    ensemble, _ = train_ensemble(key, DKT(training=Training(epochs=8)), Answers.of(log, split), 2)
     model = WorldModel(ensemble, np.eye(CONCEPTS, dtype=bool))
     test = episodes.Logged.of(log, sequences.windows(log, split.test, HORIZON), log.concept_set)
     real = Traced(cohort.students(), model)

@@ -10,8 +10,9 @@ from jaxtutor import sequences
 from jaxtutor.cohorts import Cohort
 from jaxtutor.episodes import Logged
 from jaxtutor.simulator.world_model import WorldModel
+from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.dkt import DKT
-from jaxtutor.tracers.training import Answers, Training, train_ensemble
+from jaxtutor.tracers.training import Answers, train_ensemble
 
 # The tests spend most of their time compiling.
 os.environ.setdefault(
@@ -53,8 +54,8 @@ def log(cohort):
 @pytest.fixture(scope="session")
 def world(log):
     """A small world model, fitted to `log`."""
-    data, training = Answers.of(log, log.split()), Training(epochs=8)
-    ensemble, _ = train_ensemble(jax.random.key(0), DKT(32, 16, 0.1), data, training, members=2)
+    data, tracer = Answers.of(log, log.split()), DKT(32, 16, 0.1, Training(epochs=8))
+    ensemble, _ = train_ensemble(jax.random.key(0), tracer, data, members=2)
     return WorldModel(ensemble, log.parents[:, None] == log.parents)
 
 

@@ -11,8 +11,9 @@ LAYERS = [
     "sequences checkpoint results report",
     "tracers ope policies",
     "simulator",
-    "rollout cohorts",
-    "episodes datasets toy",
+    "rollout cohorts recommenders",
+    "episodes datasets toy benchmark",
+    "testing",
     "studies",
     "flags",
 ]

@@ -100,15 +100,15 @@ class Dataset:
             return [()] * self.num_concepts
         return [("all concepts", f"group {parent}") for parent in self.parents]
 
-    def concept_counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Answers and right answers on each concept, both `[C]`, over all students."""
+    def concept_counts(self, at: np.ndarray | slice = np.s_[:]) -> tuple[np.ndarray, np.ndarray]:
+        """Answers and right answers on each concept, both `[C]`, among the answers `at`."""
         sets, slots = np.nonzero(self.concept_sets >= 0)
 
         def total(concept_set: np.ndarray) -> np.ndarray:
             uses = np.bincount(concept_set, minlength=len(self.concept_sets))[sets]
             return np.bincount(self.concept_sets[sets, slots], uses, self.num_concepts).astype(int)
 
-        return total(self.concept_set), total(self.concept_set[self.correct])
+        return total(self.concept_set[at]), total(self.concept_set[at][self.correct[at]])
 
     def split(self, fold: int = 1) -> Split:
         """Holds out whole students: part `fold` (1 to 5) tests and the next part validates.

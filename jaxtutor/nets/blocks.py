@@ -28,8 +28,13 @@ def mean_rows(table: Array, index: Array, valid: Array) -> Array:
     return (jnp.take(table, index, axis=0, mode="clip") * share[..., None]).sum(-2)
 
 
-def dropout(key: Array, x: Array, chance: Array | float) -> Array:
-    """Inverted dropout with `chance` rounded to 1/256, so one random word serves four units."""
+def dropout(key: Array | None, x: Array, chance: Array | float) -> Array:
+    """Inverted dropout with `chance` rounded to 1/256, so one random word serves four units.
+
+    Without a key it does nothing.
+    """
+    if key is None:
+        return x
     words = jax.random.bits(key, (*x.shape[:-1], -(-x.shape[-1] // 4)), jnp.uint32)
     draws = jax.lax.bitcast_convert_type(words, jnp.uint8).reshape(*x.shape[:-1], -1)
     dropped = jnp.round(chance * 256)

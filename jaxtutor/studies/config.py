@@ -38,8 +38,8 @@ class Study:
         if preset not in PRESETS:
             raise UserError(f"There is no preset {preset!r}. {settings.suggest(preset, PRESETS)}")
         protocol = fields.get("protocol", "default")
-        usual = *cls.SIZES.get(preset, ()), *cls.DEFINITIONS.get(protocol, ())
-        config = settings.override(cls(preset=preset), usual)
+        config = settings.sized(cls(preset=preset), preset)
+        config = settings.override(config, cls.DEFINITIONS.get(protocol, ()))
         config = settings.override(dataclasses.replace(config, **fields), changes)
         for name, value in {"preset": preset, "protocol": protocol}.items():
             if getattr(config, name) != value:

@@ -21,8 +21,9 @@ from jaxtutor.ope.bootstrap import bootstrap
 from jaxtutor.ope.fqe import FQE
 from jaxtutor.report import page
 from jaxtutor.studies.config import bounded
+from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.dkt import DKT
-from jaxtutor.tracers.training import Answers, Training, train_ensemble
+from jaxtutor.tracers.training import Answers, train_ensemble
 
 Work = tuple[Callable[[], object], int]  # a timed call, and how many units it does
 
@@ -42,12 +43,10 @@ class DKTWide:
         answers = Interactions.single(
             rng.integers(self.concepts, size=count), rng.random(count) < 0.5
         )
-        data = Answers(
-            Curriculum(self.concepts, self.concepts), answers, take(answers, np.s_[None, :2])
-        )
-        tracer = DKT(self.width, self.width, dropout=0.2)
+        data = Answers(Curriculum.plain(self.concepts), answers, take(answers, np.s_[None, :2]))
         training = Training(epochs=1, batch=self.batch, length=self.length, epoch_answers=0)
-        return lambda: train_ensemble(jax.random.key(0), tracer, data, training, 1, None), count
+        tracer = DKT(self.width, self.width, 0.2, training)
+        return lambda: train_ensemble(jax.random.key(0), tracer, data, 1), count
 
 
 @dataclasses.dataclass(frozen=True)

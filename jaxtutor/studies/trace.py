@@ -18,9 +18,10 @@ from jaxtutor.learning.sweep import sweep
 from jaxtutor.report import trace as report
 from jaxtutor.stats import intervals, scores
 from jaxtutor.studies.config import Study, bounded
+from jaxtutor.tracers.base import stepwise_logits
 from jaxtutor.tracers.dkt import DKT
-from jaxtutor.tracers.ensemble import Ensemble, stepwise_logits
-from jaxtutor.tracers.training import Answers, Training, train_ensemble
+from jaxtutor.tracers.ensemble import Ensemble
+from jaxtutor.tracers.training import Answers, train_ensemble
 
 MODELS = ("dkt",)  # each is also the name of its settings
 
@@ -29,27 +30,10 @@ MODELS = ("dkt",)  # each is also the name of its settings
 class Tracing(Study):
     """The settings of any study that fits a tracer ensemble."""
 
-    SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
-        "quick": (
-            "members=4",
-            "dkt.hidden=32",
-            "dkt.embedding=16",
-            "dkt.dropout=0.1",
-            "training.epochs=8",
-            "training.epoch_answers=150000",
-        ),
-        "paper": (
-            "training.epochs=100",
-            "training.epoch_answers=0",
-            "training.optimizer.learning_rate=1e-3",
-            "training.optimizer.weight_decay=0.01",
-            "training.optimizer.warmup=0.03",
-        ),
-    }
+    SIZES: ClassVar[dict[str, tuple[str, ...]]] = {"quick": ("members=4",)}
 
     members: int = bounded(5, 1, 100)
     dkt: DKT = DKT()
-    training: Training = Training()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,14 +88,12 @@ def check_learnable(dataset: Dataset, fold: int) -> None:
 def fit(config: Tracing, dataset: Dataset, model: str, seed: int, store: Store) -> Fitted:
     """One ensemble, trained and scored or else loaded."""
     tracer, split = getattr(config, model), dataset.split(config.fold)
-    stage = stage_name(
-        model, dataset.fingerprint, config.fold, seed, config.members, tracer, config.training
-    )
+    stage = stage_name(model, dataset.fingerprint, config.fold, seed, config.members, tracer)
 
     def compute() -> Arrays:
         data, label = Answers.of(dataset, split), f"{dataset.label}: {model} ensemble"
         ensemble, history = train_ensemble(
-            jax.random.key(seed), tracer, data, config.training, config.members, label
+            jax.random.key(seed), tracer, data, config.members, label
         )
         held_out = {
             part: _score(ensemble, dataset, getattr(split, part)) for part in ("valid", "test")
@@ -132,7 +114,9 @@ def fit(config: Tracing, dataset: Dataset, model: str, seed: int, store: Store) 
         "epochs": who | {"member": member, "epoch": epoch + 1} | history,
     }
     tables = {name: results.tidy(dataset, table) for name, table in rows.items()}
-    return Fitted(stage, Ensemble(tracer, saved["params"]), tables)
+    return Fitted(
+        stage, Ensemble(tracer, saved["params"], sequences.curriculum(dataset, split.train)), tables
+    )
 
 
 def summary(tables: results.Tables) -> str:
@@ -158,7 +142,9 @@ def _score(ensemble: Ensemble, dataset: Dataset, students: np.ndarray) -> Arrays
     rows = sequences.gather(dataset, positions)
     scored = np.asarray(rows.mask & ~rows.first)
     members = special.expit(
-        sweep(stepwise_logits, (ensemble.params,), ensemble.tracer, rows)[:, scored]
+        sweep(stepwise_logits, (ensemble.params,), ensemble.tracer, ensemble.curriculum, rows)[
+            :, scored
+        ]
     )
     chance, correct = members.mean(0), np.asarray(rows.correct[scored])
     student = dataset.offsets.searchsorted(positions[scored], "right")

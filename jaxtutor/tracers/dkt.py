@@ -6,21 +6,25 @@ logit the mean of their logits, so no concept can read the answer from another.
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 
 from jaxtutor.base import Array, Curriculum, Interactions, rate, size
 from jaxtutor.nets.blocks import dropout, mean_rows
 from jaxtutor.nets.lstm import State, lstm_before, lstm_step
+from jaxtutor.tracers.base import PAPER, QUICK, Trainable, Training
 
 Params = dict[str, Array]
 
 
-class DKT(struct.PyTreeNode):
-    """Implements `base.Tracer`."""
+class DKT(Trainable):
+    SIZES = {
+        "quick": ("hidden=32", "embedding=16", "dropout=0.1", *QUICK),
+        "paper": (*PAPER, "training.optimizer.weight_decay=0.01", "training.optimizer.warmup=0.03"),
+    }
 
     hidden: int = size(128)
     embedding: int = size(64)
     dropout: float = rate(0.3, high=0.95)
+    training: Training = Training()
 
     def init(self, key: Array, curriculum: Curriculum) -> Params:
         concepts, width = curriculum.num_concepts, self.hidden
@@ -35,30 +39,44 @@ class DKT(struct.PyTreeNode):
             "output_bias": jnp.zeros((concepts, 1)),
         }
 
-    def start(self, params: Params) -> State:
+    def start(self, params: Params, curriculum: Curriculum) -> State:
         return jnp.zeros(self.hidden), jnp.zeros(self.hidden)
 
-    def observe(self, params: Params, state: State, answer: Interactions) -> State:
+    def observe(
+        self, params: Params, curriculum: Curriculum, state: State, answer: Interactions
+    ) -> State:
         return lstm_step(params["recurrent"], state, _inputs(params, answer, tabulate=False))
 
-    def predict(self, params: Params, state: State, answer: Interactions) -> Array:
-        return _read_out(params, state[0], answer.concepts)
+    def predict(
+        self, params: Params, curriculum: Curriculum, state: State, answers: Interactions
+    ) -> Array:
+        return _read_out(params, state[0], answers.concepts)
 
-    def mastery(self, params: Params, state: State) -> Array:
-        return jax.nn.sigmoid(state[0] @ _output_rows(params).T + params["output_bias"][:, 0])
+    def mastery(self, params: Params, curriculum: Curriculum, state: State) -> Array:
+        return jax.nn.sigmoid(read_all(params, state[0]))
 
-    def features(self, params: Params, state: State) -> Array:
+    def features(self, params: Params, curriculum: Curriculum, state: State) -> Array:
         return state[0]
 
-    def logits(self, key: Array | None, params: Params, rows: Interactions) -> Array:
+    def logits(
+        self, key: Array | None, params: Params, curriculum: Curriculum, rows: Interactions
+    ) -> Array:
+        hidden = self.encode(key, params, rows)
+        return _read_out(params, hidden, jnp.swapaxes(rows.concepts, 0, 1)).T
+
+    def encode(self, key: Array | None, params: Params, rows: Interactions) -> Array:
+        """The hidden vector before each answer of `[N, T]`, time first: `[T, N, H]`."""
         steps = jax.tree.map(lambda x: jnp.swapaxes(x, 0, 1), rows)
         # Projecting the table once beats projecting each answer, unless sets multiply the gathers.
         tabulate = steps.concepts.shape[-1] == 1 and len(params["embedding"]) < steps.mask.size
         keep = 1.0 - steps.first[..., None]
         hidden = lstm_before(params["recurrent"], _inputs(params, steps, tabulate), keep)
-        if key is not None:
-            hidden = dropout(key, hidden, self.dropout)
-        return _read_out(params, hidden, steps.concepts).T
+        return dropout(key, hidden, self.dropout)
+
+
+def read_all(params: Params, hidden: Array) -> Array:
+    """Every concept's logit `[..., C]` from hidden vectors `[..., H]`."""
+    return hidden @ _output_rows(params).T + params["output_bias"][:, 0]
 
 
 def _inputs(params: Params, answers: Interactions, tabulate: bool) -> Array:

@@ -1,11 +1,12 @@
 """Tracers that differ only by seed, used as one model."""
 
-import functools
+from collections.abc import Callable
 
 import jax
+import jax.numpy as jnp
 from flax import struct
 
-from jaxtutor.base import Array, Interactions, PyTree, Tracer, select, take
+from jaxtutor.base import Array, Curriculum, Interactions, PyTree, Tracer, select, take
 
 
 class Ensemble(struct.PyTreeNode):
@@ -13,13 +14,14 @@ class Ensemble(struct.PyTreeNode):
 
     tracer: Tracer
     params: PyTree
+    curriculum: Curriculum
 
     def start(self) -> PyTree:
-        return jax.vmap(self.tracer.start)(self.params)
+        return self._each(lambda params: self.tracer.start(params, self.curriculum))
 
     def observe(self, state: PyTree, answer: Interactions) -> PyTree:
         """Gives one answer to every member."""
-        return jax.vmap(self.tracer.observe, (0, 0, None))(self.params, state, answer)
+        return self._each(lambda p, s: self.tracer.observe(p, self.curriculum, s, answer), state)
 
     def read(self, state: PyTree, history: Interactions) -> PyTree:
         """Gives one student's answers `[T]` to every member, passing over padding."""
@@ -29,21 +31,30 @@ class Ensemble(struct.PyTreeNode):
 
         return jax.lax.scan(step, state, history)[0]
 
+    def after(self, history: Interactions) -> PyTree:
+        """The state of a student whose answers are `history` `[T]`."""
+        return self.read(self.start(), history)
+
     def mastery(self, state: PyTree) -> Array:
         """Each member's chance of a right answer on each concept, `[members, C]`."""
-        return jax.vmap(self.tracer.mastery)(self.params, state)
+        return self._each(lambda p, s: self.tracer.mastery(p, self.curriculum, s), state)
+
+    def believed(self, history: Interactions) -> Array:
+        """The members' mean mastery `[C]` after `history` `[T]`."""
+        return self.mastery(self.after(history)).mean(0)
+
+    def chance(self, state: PyTree, answers: Interactions) -> Array:
+        """The members' mean chance `[Q]` that each of `answers` is right if asked next."""
+        logits = self._each(lambda p, s: self.tracer.predict(p, self.curriculum, s, answers), state)
+        return jax.nn.sigmoid(logits).mean(0)
 
     def features(self, state: PyTree) -> Array:
         """The reference member's summary of the student, `[F]`."""
-        return self.tracer.features(take(self.params, 0), take(state, 0))
+        return self.tracer.features(take(self.params, 0), self.curriculum, take(state, 0))
 
-
-def stepwise_logits(params: PyTree, tracer: Tracer, rows: Interactions) -> Array:
-    """One member's logits `[N, T]` from whole histories. It keeps no past state in memory."""
-    fresh = tracer.start(params)
-
-    def step(state: PyTree, answer: Interactions) -> tuple[PyTree, Array]:
-        state = select(answer.first, fresh, state)
-        return tracer.observe(params, state, answer), tracer.predict(params, state, answer)
-
-    return jax.vmap(functools.partial(jax.lax.scan, step, fresh))(rows)[1]
+    def _each(self, fn: Callable[..., PyTree], *state: PyTree) -> PyTree:
+        members = jax.tree.map(jnp.asarray, (self.params, *state))
+        if len(jax.tree.leaves(members)[0]) > 1:
+            return jax.vmap(fn)(*members)
+        # A batch axis of 1 would send XLA to its slower batched kernels.
+        return take(fn(*take(members, 0)), None)

@@ -26,17 +26,17 @@ DRIFT = 0.002  # of the other concepts
 class Counter(struct.PyTreeNode):
     """A tracer whose beliefs move by known amounts."""
 
-    def start(self, params):
+    def start(self, params, curriculum):
         return params
 
-    def observe(self, params, state, answer):
+    def observe(self, params, curriculum, state, answer):
         taught = jnp.arange(CONCEPTS) == answer.concepts[0]
         return state + jnp.where(taught, jnp.where(answer.correct, RIGHT, WRONG), DRIFT)
 
-    def mastery(self, params, state):
+    def mastery(self, params, curriculum, state):
         return state
 
-    def features(self, params, state):
+    def features(self, params, curriculum, state):
         return state
 
 
@@ -47,7 +47,7 @@ def setting(store, first=FIRST, chance=0.6):
     action, correct = (x.repeat(2, 0) for x in drawn)
     student, answers = np.arange(STUDENTS).repeat(2), Interactions.single(action, correct)
     test = episodes.Logged(student, 0 * student, action, jax.device_get(answers))
-    model = WorldModel(Ensemble(Counter(), first), np.eye(CONCEPTS, dtype=bool))
+    model = WorldModel(Ensemble(Counter(), first, None), np.eye(CONCEPTS, dtype=bool))
     return SimpleNamespace(
         model=model,
         test=test,

@@ -20,7 +20,7 @@ from jaxtutor.studies.screen.setting import Setting
 from launch.screen_paper import findings, fqe_figure, isolation, seeds
 
 TINY = (
-    *("members=2", "dkt.hidden=8", "dkt.embedding=4", "training.epochs=2", "teacher.epochs=2"),
+    *("members=2", "dkt.hidden=8", "dkt.embedding=4", "dkt.training.epochs=2", "teacher.epochs=2"),
     *("horizon=6", "trajectories=300", "dt.width=8", "dt.layers=1", "dt.epochs=1"),
     *("fqe.width=8", "fqe.backups=20", "replicates=3", "windows=200", "rewards=pf_diff_1,pfl_gain"),
     *("cloning.epochs=1", "cloning.updates=5", "cql.updates=1", "dualdice.width=4"),

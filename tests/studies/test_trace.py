@@ -8,7 +8,7 @@ from jaxtutor.studies import trace
 
 
 def test_it_scores_every_answer_after_a_students_first(log, tmp_path):
-    config = trace.Config.of("quick", "members=2", "training.epochs=3", dataset=(log,), seeds=2)
+    config = trace.Config.of("quick", "members=2", "dkt.training.epochs=3", dataset=(log,), seeds=2)
     test = trace.run(config, tmp_path)["metrics"].query("split == 'test'")
     assert (test.answers == (log.lengths[log.split().test] - 1).sum()).all()
     assert ((test.low > 0.65) & (test.low < test.auc) & (test.auc < test.high)).all()

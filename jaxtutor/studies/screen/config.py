@@ -111,7 +111,6 @@ class Config(Estimating, Tracing):
             *Estimating.SIZES["quick"],
         ),
         "paper": (
-            *Tracing.SIZES["paper"],
             *Estimating.SIZES["paper"],
             "trajectories=10000",
             "probes=500",

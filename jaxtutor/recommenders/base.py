@@ -1,0 +1,163 @@
+"""What a recommender is given, and what it gives back."""
+
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+
+from jaxtutor import sequences
+from jaxtutor.base import (
+    Array,
+    Curriculum,
+    Decision,
+    Interactions,
+    Metrics,
+    Observation,
+    Policy,
+    PyTree,
+    take,
+)
+from jaxtutor.data.dataset import Dataset
+from jaxtutor.tracers.ensemble import Ensemble
+
+
+class Logs(struct.PyTreeNode):
+    """The answers of `S` students, one student after another."""
+
+    answers: Interactions  # [A]
+    offsets: Array  # [S + 1]
+
+    @classmethod
+    def of(cls, dataset: Dataset, students: np.ndarray) -> "Logs":
+        offsets = np.append(0, np.cumsum(dataset.lengths[students])).astype(np.int32)
+        return cls(sequences.stream(dataset, students), offsets)
+
+    @property
+    def lengths(self) -> Array:
+        """`[S]`."""
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def window(self, student: Array, begin: Array, length: int) -> Interactions:
+        """Answers `begin` onwards of `student`, both `[...]`, as `[..., length]`.
+
+        What falls before or after that student's log is masked. `first` marks the first valid one.
+        """
+        offsets, steps = jnp.asarray(self.offsets), jnp.arange(length)
+        student, begin = jnp.expand_dims(student, -1), jnp.expand_dims(begin, -1)
+        at = offsets[student] + begin + steps
+        mask = (begin + steps >= 0) & (at < offsets[student + 1])
+        # Padding repeats answer 0, so that it shows nothing of a neighbour or of the future.
+        found = take(jax.tree.map(jnp.asarray, self.answers), at * mask)
+        first = mask & (steps == jnp.maximum(-begin, 0))
+        return found.replace(correct=found.correct & mask, first=first, mask=mask)
+
+    def before(self, student: Array, cut: Array, length: int) -> Interactions:
+        """The latest of a student's first `cut` answers, `[..., length]`, with padding in front."""
+        return self.window(student, cut - length, length)
+
+    def draw_cuts(self, key: Array, count: int) -> tuple[Array, Array]:
+        """Random students and cuts, both `[count]`, with an answer on each side if possible."""
+        student_key, cut_key = jax.random.split(key)
+        student = jax.random.randint(student_key, (count,), 0, len(self.offsets) - 1)
+        return student, jax.random.randint(cut_key, (count,), 1, jnp.asarray(self.lengths)[student])
+
+
+class Context(struct.PyTreeNode):
+    """What a fitted recommender may use, besides its own parameters and one student's history."""
+
+    curriculum: Curriculum
+    models: dict[str, Ensemble]  # those that it `NEEDS`, fitted on the training students
+    length: int = struct.field(pytree_node=False)  # `N`, the exercises in a list or path
+    history: int = struct.field(pytree_node=False)  # `T`, the latest answers that it is shown
+
+
+class Problem(struct.PyTreeNode):
+    """What a recommender is fitted on. It holds no test student and no evaluation simulator."""
+
+    context: Context
+    train: Logs
+    valid: Logs
+
+
+class Recommender(struct.PyTreeNode):
+    """A method. Its fields are its settings, and its functions are pure."""
+
+    NEEDS: ClassVar[tuple[str, ...]] = ()  # shared models, by their names in `tracers.registry`
+    SIZES: ClassVar[dict[str, tuple[str, ...]]] = {}  # what each preset changes, as `--set` would
+    KIND: ClassVar[str] = "path"  # or "item", "control" or "privileged"
+
+    def fit(self, key: Array, problem: Problem) -> tuple[PyTree, Metrics]:
+        """Parameters, as arrays, and learning curves, each `[steps]`."""
+        return {}, {}
+
+    def policy(self, params: PyTree, context: Context) -> Policy:
+        """The tutor for one student. Its `start` gets a history `[T]` with padding in front."""
+        raise NotImplementedError
+
+
+class Ranking(struct.PyTreeNode):
+    """Distinct exercises, best first. It ends in -1 if too few were allowed."""
+
+    exercises: Array  # [N]
+    scores: Array  # [N] never rising
+    reasons: Metrics = struct.field(default_factory=dict)  # each [N]
+
+    @classmethod
+    def top(cls, scores: Array, allowed: Array, count: int) -> "Ranking":
+        """The `count` allowed exercises with the highest `scores`. Both are `[E]`."""
+        scores = jnp.pad(
+            jnp.where(allowed, scores, -jnp.inf),
+            (0, max(count - len(scores), 0)),
+            constant_values=-jnp.inf,
+        )
+        best, exercises = jax.lax.top_k(scores, count)
+        return cls(jnp.where(best == -jnp.inf, -1, exercises), best)
+
+    @property
+    def valid(self) -> Array:
+        return self.exercises >= 0
+
+    def reranked(self, scores: Array, count: int, keep: Array | bool = True) -> "Ranking":
+        """The best `count` of these exercises by new `scores`, among those to `keep`."""
+        places = Ranking.top(scores, self.valid & keep, count)
+        exercises = jnp.where(places.valid, self.exercises[places.exercises], -1)
+        return Ranking(exercises, places.scores, take(self.reasons, places.exercises))
+
+
+class Ranker(Recommender):
+    """An item-level method: it ranks once, and its list is taught in that order."""
+
+    KIND = "item"
+
+    def rank(
+        self, key: Array, params: PyTree, context: Context, history: Interactions, allowed: Array
+    ) -> Ranking:
+        """`context.length` of the `allowed` `[E]` exercises, for one student's `history` `[T]`."""
+        raise NotImplementedError
+
+    def policy(self, params: PyTree, context: Context) -> Policy:
+        return OpenLoop(self, params, context)
+
+
+class OpenLoop(struct.PyTreeNode):
+    """A `base.Policy` that plays a ranking back, and starts it again if the bank runs out."""
+
+    ranker: Ranker
+    params: PyTree
+    context: Context
+
+    def start(self, key: Array, history: Interactions, observation: Observation) -> Array:
+        allowed = self.context.curriculum.available
+        ranking = self.ranker.rank(key, self.params, self.context, history, allowed)
+        return ranking.exercises[jnp.arange(self.context.length) % ranking.valid.sum()]
+
+    def step(self, key: Array, carry: Array, observation: Observation) -> tuple[Array, Decision]:
+        return jnp.roll(carry, -1), set_exercise(self.context.curriculum, carry[0])
+
+
+def set_exercise(curriculum: Curriculum, exercise: Array) -> Decision:
+    """The decision to teach `exercise` `[]`, which counts as a choice of its first concept."""
+    chosen = jax.nn.one_hot(jnp.asarray(curriculum.concepts)[exercise, 0], curriculum.num_concepts)
+    return Decision(jnp.log(chosen), chosen, jnp.float32(0), exercise)
