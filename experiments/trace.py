@@ -10,11 +10,14 @@ def main() -> None:
     flags.prepare_jax()
     from jaxtutor.studies import trace  # after the flags, so that --help is quick
 
-    config = flags.config(trace.Config, models=flags.listed("models"))
+    config = flags.config(
+        trace.Config, models=flags.listed("models"), students=flags.listed("students")
+    )
     print(trace.summary(trace.run(config, flags.out("trace", config))))
 
 
 if __name__ == "__main__":
     flags.define_shared()
-    flags.define("models", "dkt", "Tracers to fit, separated by commas.")
+    flags.define("models", "dkt", "all, or any of dkt, akt, simplekt, dkvmn, dimkt, das3h.")
+    flags.define("students", "", "Whose mastery to list: ids, or test. Default: three examples.")
     flags.run(main)

@@ -27,6 +27,13 @@ def rate(default: Any, low: float = 0.0, high: float | None = None) -> Any:
     return struct.field(default=default, metadata={"range": (low, high)})
 
 
+def choice(default: str, *others: str) -> Any:
+    """A setting that is one of these names."""
+    return struct.field(
+        pytree_node=False, default=default, metadata={"choices": (default, *others)}
+    )
+
+
 class Curriculum(struct.PyTreeNode):
     """What can be taught, and what the training students' answers say of it.
 
@@ -66,6 +73,12 @@ class Curriculum(struct.PyTreeNode):
     def difficulty(self) -> Array:
         """`[E]` the share of wrong answers, with two of average outcome added to each exercise."""
         return 1 - (self.right + 2 * self.right.sum() / self.attempts.sum()) / (self.attempts + 2)
+
+    @property
+    def bank(self) -> "Interactions":
+        """Every exercise as a question, `[E]`."""
+        index = jnp.arange(self.num_exercises)
+        return Interactions.single(index, index < 0).replace(exercise=index, concepts=self.concepts)
 
     def draw(self, key: Array, concept: Array) -> Array:
         """A random available exercise `[]` of `concept`, or -1 if it has none."""
@@ -207,15 +220,19 @@ class Tracer(Protocol):
         """`predict` for all of `[N, T]` at once, each from its past. A key turns dropout on."""
 
 
-class Simulator(Protocol):
+class Stepper(Protocol):
     """A student who can be taught."""
+
+    def step(self, key: Array, state: PyTree, action: Array) -> tuple[PyTree, TimeStep]: ...
+
+
+class Simulator(Stepper, Protocol):
+    """A `Stepper` that starts from a history."""
 
     def reset(
         self, key: Array, history: Interactions, state: PyTree = None
     ) -> tuple[PyTree, Observation]:
         """Starts an episode after `history` `[T]`, read on top of `state` or of a new student."""
-
-    def step(self, key: Array, state: PyTree, action: Array) -> tuple[PyTree, TimeStep]: ...
 
 
 class Follower(Protocol):

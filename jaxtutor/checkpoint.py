@@ -7,7 +7,8 @@ once and atomically, so a stopped run resumes and a changed setting misses only 
 import dataclasses
 import hashlib
 import json
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +29,36 @@ def stage_name(kind: str, *inputs: Any) -> str:
     return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
+def program_digest(function: Callable, *inputs: Any) -> tuple[str, Any]:
+    """A hash of what a user's `function` computes on such `inputs`, and its result's shapes."""
+    # A fresh lambda, or JAX would reuse its trace of a function whose globals have changed.
+    lowered = jax.jit(lambda *inputs: function(*inputs)).lower(*inputs)
+    return hashlib.sha256(lowered.as_text().encode()).hexdigest(), lowered.out_info
+
+
 class Store:
     """The stages under a result folder. With no folder, nothing is kept."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = None if folder is None else folder.resolve() / "stages"
+        self._lock = threading.Lock()  # jobs share a store, and Orbax numbers its saves globally
 
     def get(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
         """The saved stage, or else `compute()`, saved."""
         return self.load(name) or self.save(name, compute())
+
+    def get_each(
+        self, names: Sequence[str], compute: Callable[[list[int]], list[Arrays]]
+    ) -> list[Arrays]:
+        """Like stages. `compute` gets the places of those that are missing, to do them at once."""
+        found = {place: self.load(name) for place, name in enumerate(names)}
+        if missing := [place for place, arrays in found.items() if arrays is None]:
+            for place, arrays in zip(missing, compute(missing), strict=True):
+                found[place] = self.save(names[place], arrays)
+        return [arrays for arrays in found.values() if arrays is not None]
+
+    def holds(self, name: str) -> bool:
+        return self._folder is not None and (self._folder / name).exists()
 
     def load(self, name: str) -> Arrays | None:
         if self._folder is None or not (path := self._folder / name).exists():
@@ -44,7 +66,8 @@ class Store:
         from orbax.checkpoint import v1
 
         try:
-            return jax.tree.map(np.asarray, v1.load(path))
+            with self._lock:
+                return jax.tree.map(np.asarray, v1.load(path))
         except Exception as error:  # Orbax and TensorStore raise many kinds
             raise UserError(
                 f"The saved stage {path} cannot be read ({type(error).__name__}). "
@@ -53,10 +76,11 @@ class Store:
 
     def save(self, name: str, arrays: Arrays) -> Arrays:
         arrays = jax.tree.map(np.asarray, arrays)
-        # Two rewards that compute the same thing name the same stage.
-        if self._folder is not None and not (self._folder / name).exists():
-            from orbax.checkpoint import v1
+        with self._lock:
+            # Two rewards or methods that compute the same thing name the same stage.
+            if self._folder is not None and not self.holds(name):
+                from orbax.checkpoint import v1
 
-            self._folder.mkdir(exist_ok=True)
-            v1.save(self._folder / name, arrays, custom_metadata={"format": STAGE_FORMAT})
+                self._folder.mkdir(exist_ok=True)
+                v1.save(self._folder / name, arrays, custom_metadata={"format": STAGE_FORMAT})
         return arrays

@@ -37,10 +37,10 @@ def tidy(dataset: Dataset, rows: Any) -> pd.DataFrame:
 
 def join(parts: Sequence[Tables]) -> Tables:
     """Stacks the tables that share a name."""
-    filled = {name: [p[name] for p in parts if len(p[name])] for name in parts[0]}
+    named = {name: [p[name] for p in parts if name in p] for part in parts for name in part}
     return {
-        name: pd.concat(tables or [parts[0][name]], ignore_index=True)
-        for name, tables in filled.items()
+        name: pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
+        for name, tables in named.items()
     }
 
 
@@ -51,12 +51,18 @@ class Run:
     folder: Path | None
     record: dict[str, Any]
 
-    def write(self, tables: Mapping[str, pd.DataFrame], page: str | None = None) -> None:
-        """Saves each table as `<name>.csv` and the page as `report.html`."""
+    def write(
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        page: str | None = None,
+        others: Mapping[str, str] | None = None,
+    ) -> None:
+        """Saves each table as `<name>.csv`, the page as `report.html`, and `others` by name."""
         if self.folder is None:
             return
         texts = {f"{name}.csv": _csv(table) for name, table in tables.items()}
         texts |= {"report.html": page} if page else {}
+        texts |= others or {}
         for name in texts.keys() - self.record["files"]:
             _set_aside(self.folder, [name])  # a file of the user's own
         self.record["files"] = sorted({*self.record["files"], *texts})
@@ -127,8 +133,11 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 def _csv(table: pd.DataFrame) -> str:
     texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = texts.map(lambda x: shield(x) if isinstance(x, str) else x)
-    return table.assign(**dict(safe.items())).to_csv(index=False, float_format="%.6g")
+    safe = {
+        name: column.map({x: shield(x) if isinstance(x, str) else x for x in column.unique()})
+        for name, column in texts.items()
+    }
+    return table.assign(**safe).to_csv(index=False, float_format="%.6g")
 
 
 def _plain(value: Any) -> str:

@@ -71,6 +71,27 @@ def packed_positions(dataset: Dataset, students: np.ndarray, max_rows: int = 64)
     return positions
 
 
+def overlapping(
+    dataset: Dataset, students: np.ndarray, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whole logs as positions `[N, length]`, each row starting half a row after the last.
+
+    The mask `[N, length]` marks each answer once, in the row that shows most of its past.
+    """
+    stride, lengths = length // 2, dataset.lengths[students]
+    counts = 1 + -(-(lengths - length).clip(0) // stride)
+    rank = ranks(counts)[:, None]
+    step = rank * stride + np.arange(length)
+    inside = step < np.repeat(lengths, counts)[:, None]
+    positions = np.where(inside, np.repeat(dataset.offsets[students], counts)[:, None] + step, -1)
+    return positions, inside & ((rank == 0) | (np.arange(length) >= length - stride))
+
+
+def ranks(counts: np.ndarray) -> np.ndarray:
+    """0 to `count - 1` for each of `counts`, one after another."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
 class Windows(NamedTuple):
     """Consecutive full windows from the start of each log, in log order."""
 
@@ -88,7 +109,7 @@ def windows(
     """
     counts = (dataset.lengths[students] // horizon).clip(0, each)
     student = np.repeat(students, counts)
-    rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    rank = ranks(counts)
     begin = dataset.offsets[student] + rank * horizon
     return Windows(begin[:, None] + np.arange(horizon), student, rank)
 

@@ -46,8 +46,11 @@ def sized(config: Config, preset: str) -> Config:
 
 
 def check(config: Any) -> None:
-    """Refuses a number outside the range that its field declares."""
+    """Refuses a value outside the range or the choices that its field declares."""
+    values = flatten(config)
     for name, field, value in _walk(config):
+        if value not in (choices := field.metadata.get("choices", [value])):
+            raise UserError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
         if "range" not in field.metadata:
             continue
         low, high = field.metadata["range"]
@@ -57,6 +60,9 @@ def check(config: Any) -> None:
             ):
                 allowed = f"at least {low}" if high is None else f"between {low} and {high}"
                 raise UserError(f"{name} must be {allowed}, not {number}.")
+        width = name.removesuffix("heads") + "width"
+        if name.endswith("heads") and values.get(width, 0) % value:
+            raise UserError(f"{width} ({values[width]}) must be a multiple of {name}.")
 
 
 def suggest(wrong: str, names: Iterable[str]) -> str:

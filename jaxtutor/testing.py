@@ -8,9 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxtutor import sequences, settings
-from jaxtutor.base import Array, Interactions, PyTree, take
+from jaxtutor.base import Array, Curriculum, Interactions, PyTree, take
+from jaxtutor.benchmark.teaching import Pupil, teach
 from jaxtutor.data.dataset import Dataset
-from jaxtutor.recommenders.base import Context, Logs, Problem, Ranker, Recommender
+from jaxtutor.recommenders.base import OBSERVER, Context, Logs, Problem, Ranker, Recommender
+from jaxtutor.simulator.classroom import Classroom
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.tally import Tally
 
@@ -57,7 +59,7 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
     """Raises `AssertionError` where `method`, at the preset's sizes, breaks the contract."""
     method, key = settings.sized(method, preset), jax.random.key(0)
     settings.check(method)
-    problem = problem_of(awkward_log(), method.NEEDS)
+    problem = problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
     fit = jax.jit(lambda key, method, problem: method.fit(key, problem))
     params, curves = fit(key, method, problem)
     chex.assert_tree_all_finite((params, curves))
@@ -67,9 +69,36 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
     pair = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (key, method))
     jax.eval_shape(jax.vmap(fit, (0, 0, None)), *pair, problem)
 
-    context, histories = problem.context, _histories(problem)
     if isinstance(method, Ranker):
-        _check_rankings(key, method, params, context, histories)
+        _check_rankings(key, method, params, problem.context, _histories(problem))
+        jax.eval_shape(_teach, key, method, params, problem)  # playing a list back needs no more
+    else:
+        _check_paths(jax.jit(_teach)(key, method, params, problem), problem.context.curriculum)
+
+
+def trial(method: Recommender) -> PyTree:
+    """Fits `method` on the awkward log and lets it teach. Tracing this shows all that it does."""
+    with jax.ensure_compile_time_eval():
+        key, problem = jax.random.key(0), problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
+    return _teach(key, method, method.fit(key, problem)[0], problem)
+
+
+def _teach(key: Array, method: Recommender, params: PyTree, problem: Problem) -> PyTree:
+    context, model = problem.context, problem.context.models[OBSERVER]
+    targets = jnp.arange(context.curriculum.num_concepts) % 3 == 1
+
+    def one(history: Interactions) -> PyTree:
+        pupil = Pupil(history, model.after(history), targets)
+        return teach(key, pupil, method, params, context, Classroom(model, model), draws=2)
+
+    return jax.vmap(one)(_histories(problem))
+
+
+def _check_paths(tasks: PyTree, curriculum: Curriculum) -> None:
+    assert np.isfinite(tasks["tga"]["gain"]).all(), "a gain is not finite"
+    for path in (task["exercise"] for task in tasks.values()):
+        assert (path >= 0).all() and curriculum.available[path].all(), "a path leaves the bank"
+        assert (path[0] == path[1]).all(), "a path depends on the history's padding"
 
 
 def _histories(problem: Problem) -> Interactions:

@@ -92,6 +92,12 @@ class Dataset:
         shift = self.offsets[students] - (np.cumsum(lengths) - lengths)
         return np.arange(lengths.sum()) + np.repeat(shift, lengths)
 
+    def keeping(self, at: np.ndarray) -> "Dataset":
+        """The log with only the answers `at`, ascending. Students and ids stay as they are."""
+        names = "exercise", "concept_set", "correct", "time", "action_prob"
+        columns = {name: x[at] for name in names if (x := getattr(self, name)) is not None}
+        return dataclasses.replace(self, offsets=at.searchsorted(self.offsets), **columns)
+
     def ancestors(self) -> list[tuple[str, ...]]:
         """The names above each concept, root first. Groups with no name are numbered."""
         if self.concept_paths is not None:

@@ -3,8 +3,14 @@
 These functions run on the host and return NumPy arrays. Inside `jax.jit`, use `jax.vmap`.
 """
 
+import contextlib
+import contextvars
+import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 import jax
@@ -16,6 +22,30 @@ from tqdm import tqdm
 from jaxtutor.base import Array, Metrics, PyTree, take
 from jaxtutor.errors import FitError
 from jaxtutor.learning.loop import Learner, TrainState, fit, start
+
+
+@dataclasses.dataclass
+class Watch:
+    """Measures the sweeps inside `watched`, and ends them once `stop` is set."""
+
+    stop: threading.Event = dataclasses.field(default_factory=threading.Event)
+    seconds: float = 0.0  # compilation included
+    peak_mb: float = 0.0  # the largest program's inputs, outputs and buffers, as XLA plans them
+
+
+_WATCH: contextvars.ContextVar[Watch | None] = contextvars.ContextVar("watch", default=None)
+
+
+@contextlib.contextmanager
+def watched(stop: threading.Event | None = None) -> Iterator[Watch]:
+    """A new `Watch`, which stops when the one around it does."""
+    watch, begin = Watch(stop or (_WATCH.get() or Watch()).stop), time.perf_counter()
+    token = _WATCH.set(watch)
+    try:
+        yield watch
+    finally:
+        watch.seconds = time.perf_counter() - begin
+        _WATCH.reset(token)
 
 
 def seed_keys(key: Array, seeds: int | Sequence[int] | np.ndarray) -> Array:
@@ -34,11 +64,12 @@ def sweep(
 ) -> PyTree:
     """`fn(*x, *shared, **static)` for each `x` along the leading axis of `xs`, stacked.
 
-    Every local device vmaps `chunk_size` items at a time, and the result does not depend on it. The
-    default suits whole fits: one at a time on a CPU, whose cache they would share, else all at
-    once. The program is compiled once for each `fn`, however many items there are.
+    Every local device (or the one of `jax.default_device`) vmaps `chunk_size` items at a time, and
+    the result does not depend on it. The default suits whole fits: one at a time on a CPU, whose
+    cache they would share, else all at once. The program is compiled once for each `fn`, however
+    many items there are.
     """
-    count, devices = len(jax.tree.leaves(xs)[0]), jax.local_device_count()
+    count, devices = len(jax.tree.leaves(xs)[0]), _mesh().size
     chunk_size = chunk_size or (1 if _on_cpu() else -(-count // devices))
     block = chunk_size * devices
     shared = replicate(shared)
@@ -48,7 +79,10 @@ def sweep(
             # The last block repeats its last item, so that every block has one shape.
             rows = np.minimum(np.arange(begin, begin + block), count - 1)
             busy = np.arange(begin, begin + block, chunk_size) < count
-            result = _compiled()(fn, tuple(static.items()), take(xs, rows), busy, shared)
+            inputs = fn, tuple(static.items()), _mesh(), take(xs, rows), busy, shared
+            if watch := _WATCH.get():
+                _observe(watch, None if begin else inputs)
+            result = _compiled()(*inputs)
             results.append(take(jax.device_get(result), slice(count - begin)))
             bar.update(min(block, count - begin))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *results)
@@ -138,19 +172,31 @@ def _on_cpu() -> bool:
 
 
 def _mesh() -> Mesh:
-    return Mesh(np.array(jax.local_devices()), ("items",))
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    devices = [chosen] if isinstance(chosen, jax.Device) else jax.local_devices()
+    return Mesh(np.array(devices), ("items",))
+
+
+def _observe(watch: Watch, inputs: tuple | None) -> None:
+    if watch.stop.is_set():
+        raise CancelledError
+    if inputs:  # the call that follows reuses this program
+        plan = _compiled().lower(*inputs).compile().memory_analysis()
+        size = plan.argument_size_in_bytes + plan.output_size_in_bytes + plan.temp_size_in_bytes
+        watch.peak_mb = max(watch.peak_mb, size / 2**20)
 
 
 @functools.cache
-def _compiled() -> Callable[..., PyTree]:
+def _compiled() -> Any:
     # On a CPU, the higher levels add half again to compilation and nothing to speed.
     options = {"xla_backend_optimization_level": 1} if _on_cpu() else None
-    return jax.jit(_run_block, static_argnums=(0, 1), compiler_options=options)
+    return jax.jit(_run_block, static_argnums=(0, 1, 2), compiler_options=options)
 
 
 def _run_block(
     fn: Callable[..., PyTree],
     static: tuple[tuple[str, Any], ...],
+    mesh: Mesh,
     xs: PyTree,
     busy: Array,
     shared: PyTree,
@@ -172,5 +218,5 @@ def _run_block(
 
     split, whole = PartitionSpec("items"), PartitionSpec()
     return jax.shard_map(
-        on_device, mesh=_mesh(), in_specs=(split, split, whole), out_specs=split, check_vma=False
+        on_device, mesh=mesh, in_specs=(split, split, whole), out_specs=split, check_vma=False
     )(xs, busy, shared)

@@ -41,6 +41,27 @@ def dropout(key: Array | None, x: Array, chance: Array | float) -> Array:
     return jnp.where(draws[..., : x.shape[-1]] >= dropped, x * (256 / (256 - dropped)), 0)
 
 
+def sigmoid(x: Array) -> Array:
+    """The logistic function, for gates inside a loop."""
+    # XLA fuses tanh into one cheap polynomial; its logistic needs an exponential and a division.
+    return 0.5 * jnp.tanh(0.5 * x) + 0.5
+
+
+def fold(key: Array | None, number: int) -> Array | None:
+    """Another dropout key, if there is one."""
+    return None if key is None else jax.random.fold_in(key, number)
+
+
+def lookup(table: Array, index: Array) -> Array:
+    """Rows `index` `[...]` of `table` `[R, D]`, and zeros for -1."""
+    return jnp.take(table, index, axis=0, mode="clip") * (index >= 0)[..., None]
+
+
+def by_outcome(table: Array, correct: Array) -> Array:
+    """Row 0 or 1 of `table` `[2, D]` for each of `correct` `[...]`, without a gather."""
+    return jnp.where(correct[..., None], table[1], table[0])
+
+
 def moments(x: Array, axis: int | tuple[int, ...] | None) -> tuple[Array, Array]:
     """The mean and spread over `axis`, with a spread of 1 for what does not vary."""
     spread = x.std(axis)

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxtutor.base import Array
+from jaxtutor.nets.blocks import sigmoid
 
 State = tuple[Array, Array]  # hidden, cell
 
@@ -29,12 +30,7 @@ def lstm_before(weights: Array, inputs: Array, keep: Array) -> Array:
 
 def _gates(z: Array) -> tuple[Array, Array, Array, Array]:
     write, retain, candidate, show = jnp.split(z, 4, axis=-1)
-    return _sigmoid(write), _sigmoid(retain), jnp.tanh(candidate), _sigmoid(show)
-
-
-def _sigmoid(x: Array) -> Array:
-    # XLA fuses tanh into one cheap polynomial; its logistic needs an exponential and a division.
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5
+    return sigmoid(write), sigmoid(retain), jnp.tanh(candidate), sigmoid(show)
 
 
 def _advance(z: Array, cell: Array) -> State:

@@ -20,7 +20,10 @@ from jaxtutor.base import (
     take,
 )
 from jaxtutor.data.dataset import Dataset
+from jaxtutor.simulator.classroom import Rules
 from jaxtutor.tracers.ensemble import Ensemble
+
+OBSERVER = "dkt"  # in every `Context.models`: the model whose beliefs a tutor is shown
 
 
 class Logs(struct.PyTreeNode):
@@ -71,6 +74,7 @@ class Context(struct.PyTreeNode):
     models: dict[str, Ensemble]  # those that it `NEEDS`, fitted on the training students
     length: int = struct.field(pytree_node=False)  # `N`, the exercises in a list or path
     history: int = struct.field(pytree_node=False)  # `T`, the latest answers that it is shown
+    rules: Rules = Rules()
 
 
 class Problem(struct.PyTreeNode):
@@ -148,13 +152,16 @@ class OpenLoop(struct.PyTreeNode):
     params: PyTree
     context: Context
 
-    def start(self, key: Array, history: Interactions, observation: Observation) -> Array:
+    def start(self, key: Array, history: Interactions, observation: Observation) -> Ranking:
         allowed = self.context.curriculum.available
         ranking = self.ranker.rank(key, self.params, self.context, history, allowed)
-        return ranking.exercises[jnp.arange(self.context.length) % ranking.valid.sum()]
+        return take(ranking, jnp.arange(self.context.length) % ranking.valid.sum())
 
-    def step(self, key: Array, carry: Array, observation: Observation) -> tuple[Array, Decision]:
-        return jnp.roll(carry, -1), set_exercise(self.context.curriculum, carry[0])
+    def step(
+        self, key: Array, carry: Ranking, observation: Observation
+    ) -> tuple[Ranking, Decision]:
+        rest = jax.tree.map(lambda x: jnp.roll(x, -1), carry)
+        return rest, set_exercise(self.context.curriculum, carry.exercises[0])
 
 
 def set_exercise(curriculum: Curriculum, exercise: Array) -> Decision:

@@ -1,6 +1,6 @@
 """The page of `experiments.trace`, and the calibration plot that the screen shares."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jaxtutor.report import page, style
+
+STUDENTS, CONCEPTS, STEPS = 3, 15, 150  # the most that the heat maps show
 
 
 def render(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
@@ -19,6 +21,7 @@ def render(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str
             metrics=tables["metrics"],
             calibration=style.each(tables["calibration"], calibration_plot),
             curves=style.each(tables["epochs"], _curves),
+            heat_maps=list(_heat_maps(tables["mastery"])),
         )
 
 
@@ -26,7 +29,11 @@ def calibration_plot(title: str, bins: pd.DataFrame) -> Figure:
     figure, axes = style.panel(title, 5.4, 3.4)
     axes.plot([0, 1], [0, 1], color=style.GREY, linestyle=":", linewidth=1)
     for (model, seed), rows in bins.groupby(["model", "seed"], sort=False):
-        (line,) = axes.plot(rows.predicted, rows.observed, label=f"{model}, seed {seed}")
+        (line,) = axes.plot(
+            rows.predicted,
+            rows.observed,
+            label=f"{model}, seed {seed}" if bins.seed.nunique() > 1 else model,
+        )
         area = 8 + 120 * rows.answers / rows.answers.max()
         axes.scatter(rows.predicted, rows.observed, area, color=line.get_color())
     axes.set(xlabel="Predicted chance (dot area: answers)", ylabel="Share answered right")
@@ -36,8 +43,39 @@ def calibration_plot(title: str, bins: pd.DataFrame) -> Figure:
 
 def _curves(title: str, epochs: pd.DataFrame) -> Figure:
     figure, axes = style.panel(title, 5.4, 3.4)
-    for _, rows in epochs.groupby(["model", "seed", "member"]):
-        axes.plot(rows.epoch, rows.valid_loss, color=style.BLUE, alpha=0.6, marker=".")
+    # The first colour is the concept mean's, in the calibration plot.
+    for colour, (model, runs) in enumerate(epochs.groupby("model", sort=False), 1):
+        for _, rows in runs.groupby(["seed", "member"]):
+            (line,) = axes.plot(rows.epoch, rows.valid_loss, f"C{colour}.-", alpha=0.6)
+        line.set_label(str(model))
+    axes.legend()
     axes.set(xlabel="Epoch", ylabel="Validation log loss")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def _heat_maps(mastery: pd.DataFrame) -> Iterator[Figure]:
+    for dataset, rows in mastery[mastery.step <= STEPS].groupby("dataset", sort=False):
+        rows = rows[rows.student.isin(rows.student.unique()[:STUDENTS])]
+        for student, own in rows.groupby("student", sort=False, observed=True):
+            for model, shown in own.groupby("model", sort=False):
+                yield _heat_map(f"{dataset}: {model}, student {student}", shown)
+
+
+def _heat_map(title: str, rows: pd.DataFrame) -> Figure:
+    asked = rows.dropna(subset="correct").astype({"concept": str})
+    asked = asked[asked.concept.isin(asked.concept.value_counts().index[:CONCEPTS])]
+    names = asked.drop_duplicates("concept").set_index("concept").concept_name
+    grid = rows.pivot(index="concept", columns="step", values="mastery").loc[names.index]
+    figure, axes = style.panel(title, 5.4, 1.3 + 0.2 * len(names))
+    extent = 0.5, grid.shape[1] + 0.5, len(grid) - 0.5, -0.5
+    image = axes.imshow(
+        grid, "RdYlBu", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="none"
+    )
+    place = names.index.get_indexer(asked.concept)
+    colours = ["black" if right else "white" for right in asked.correct]
+    axes.scatter(asked.step, place, 9, colours, edgecolors="black", linewidths=0.5)
+    axes.set_yticks(range(len(names)), [name[:28] for name in names])
+    axes.set(xlabel="Answer (filled: right; hollow: wrong)")
+    figure.colorbar(image, label="Mastery")
     return figure

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import optax
 from flax import struct
 
-from jaxtutor.base import Array, Curriculum, Interactions, PyTree, select, size, take
+from jaxtutor.base import Array, Curriculum, Interactions, PyTree, rate, select, size, take
 from jaxtutor.learning.learners import AdamW
+from jaxtutor.nets.blocks import lookup
 
 if TYPE_CHECKING:
     from jaxtutor.base import Tracer
@@ -73,6 +74,30 @@ class Trainable(struct.PyTreeNode, Tracer):
         count = curriculum.num_concepts
         asked = Interactions.single(jnp.arange(count), jnp.zeros(count, bool))
         return jax.nn.sigmoid(self.predict(params, curriculum, state, asked))
+
+
+class ExerciseAware(Trainable):
+    """A tracer with a row for each exercise in `params["exercise"]`, where zeros mean average.
+
+    Most exercises have few answers, so the rows get a Gaussian prior. Hiding some exercises teaches
+    the tracer what to say of a concept alone, and of an exercise that it never met.
+    """
+
+    exercise_dropout: float = rate(0.1, high=1.0)
+    exercise_penalty: float = rate(1.0)  # times the table's sum of squares joins the summed loss
+
+    def loss(self, key: Array, params: PyTree, curriculum: Curriculum, rows: Interactions) -> Array:
+        key, hiding_key = jax.random.split(key)
+        # One draw for all of a row's attempts at an exercise, since retries must look alike.
+        draws = jax.random.uniform(hiding_key, (len(rows.mask), 256))
+        hidden = jnp.take_along_axis(draws, rows.exercise % 256, 1) < self.exercise_dropout
+        rows = rows.replace(exercise=jnp.where(hidden, -1, rows.exercise))
+        # Each answer bears its share of its exercise's prior, so absent rows get no gradient.
+        squares = jnp.sum(lookup(params["exercise"], rows.exercise) ** 2, -1)
+        prior = jnp.mean(
+            squares / jnp.maximum(curriculum.attempts[rows.exercise], 1), where=rows.mask
+        )
+        return super().loss(key, params, curriculum, rows) + self.exercise_penalty * prior
 
 
 def stepwise_logits(

@@ -17,11 +17,11 @@ class Ensemble(struct.PyTreeNode):
     curriculum: Curriculum
 
     def start(self) -> PyTree:
-        return self._each(lambda params: self.tracer.start(params, self.curriculum))
+        return self._each(self.tracer.start)
 
     def observe(self, state: PyTree, answer: Interactions) -> PyTree:
         """Gives one answer to every member."""
-        return self._each(lambda p, s: self.tracer.observe(p, self.curriculum, s, answer), state)
+        return self._each(self.tracer.observe, state, answer)
 
     def read(self, state: PyTree, history: Interactions) -> PyTree:
         """Gives one student's answers `[T]` to every member, passing over padding."""
@@ -37,7 +37,7 @@ class Ensemble(struct.PyTreeNode):
 
     def mastery(self, state: PyTree) -> Array:
         """Each member's chance of a right answer on each concept, `[members, C]`."""
-        return self._each(lambda p, s: self.tracer.mastery(p, self.curriculum, s), state)
+        return self._each(self.tracer.mastery, state)
 
     def believed(self, history: Interactions) -> Array:
         """The members' mean mastery `[C]` after `history` `[T]`."""
@@ -45,16 +45,23 @@ class Ensemble(struct.PyTreeNode):
 
     def chance(self, state: PyTree, answers: Interactions) -> Array:
         """The members' mean chance `[Q]` that each of `answers` is right if asked next."""
-        logits = self._each(lambda p, s: self.tracer.predict(p, self.curriculum, s, answers), state)
+        logits = self._each(self.tracer.predict, state, answers)
         return jax.nn.sigmoid(logits).mean(0)
 
     def features(self, state: PyTree) -> Array:
         """The reference member's summary of the student, `[F]`."""
         return self.tracer.features(take(self.params, 0), self.curriculum, take(state, 0))
 
-    def _each(self, fn: Callable[..., PyTree], *state: PyTree) -> PyTree:
-        members = jax.tree.map(jnp.asarray, (self.params, *state))
-        if len(jax.tree.leaves(members)[0]) > 1:
-            return jax.vmap(fn)(*members)
+    def _each(self, method: Callable[..., PyTree], *inputs: PyTree) -> PyTree:
+        """Calls a tracer's `method` for every member. `inputs` are a state, then shared ones."""
+        params, curriculum, inputs = jax.tree.map(
+            jnp.asarray, (self.params, self.curriculum, inputs)
+        )
+
+        def call(params: PyTree, *state: PyTree) -> PyTree:
+            return method(params, curriculum, *state, *inputs[1:])
+
+        if len(jax.tree.leaves(params)[0]) > 1:
+            return jax.vmap(call)(params, *inputs[:1])
         # A batch axis of 1 would send XLA to its slower batched kernels.
-        return take(fn(*take(members, 0)), None)
+        return take(call(*take((params, *inputs[:1]), 0)), None)

@@ -1,4 +1,4 @@
-"""The user's optional tables: a Q-matrix, prerequisites, a hierarchy and concept text."""
+"""The user's optional tables: a Q-matrix, prerequisites, a hierarchy, text and weights."""
 
 import collections
 import dataclasses
@@ -11,6 +11,7 @@ import pyarrow as pa
 from jaxtutor.data.assemble import Log
 from jaxtutor.data.cells import loose, to_numbers
 from jaxtutor.data.concepts import split_lists
+from jaxtutor.data.dataset import Dataset
 from jaxtutor.data.opening import open_table
 from jaxtutor.data.readers.exported import unshield
 from jaxtutor.data.readers.own import HEADERS, numbered_concepts
@@ -31,6 +32,7 @@ _CHILD = _CONCEPT + names("child childid name")
 _PARENT = names("parent parentid parentconcept parentname group category unit chapter topic")
 _PARENT += names("groupid categoryid unitid chapterid topicid")
 _TEXT = names("text description name title label") + HEADERS["concept_name"]
+_WEIGHT = names("weight weights w importance priority value")
 _MARKS = {"true": "1", "x": "1", "false": "0", "": "0"}
 
 
@@ -78,6 +80,28 @@ def apply(log: Log, source: Source, origin: str) -> None:
         concept = [name for name in _CONCEPT if name not in _TEXT]
         pairs = _pairs(_open(path, source, concept + _TEXT), concept, _TEXT, concepts)
         structure.concept_names |= {concepts[name]: unshield(text) for name, text in pairs}
+
+
+def read_weights(path: str, dataset: Dataset, source: Source = Source()) -> np.ndarray:
+    """A weight `[C]` for each concept, named by id or by name. Those left out weigh 0."""
+    titles = [] if dataset.concept_names is None else dataset.concept_names.tolist()
+    uses = collections.Counter(titles)
+    place = {name: index for index, name in enumerate(titles) if uses[name] == 1}
+    place |= {name: index for index, name in enumerate(dataset.concept_ids)}
+    known, table = _Ids(place), _open(path, source, _CHILD + _WEIGHT)
+    rows = _pairs(table, _CHILD + HEADERS["concept_name"], _WEIGHT, known)
+    weights = np.full(dataset.num_concepts, np.nan)
+    for (name, cell), number in zip(rows, to_numbers(pa.array([r[1] for r in rows])), strict=True):
+        if name not in known:
+            raise UserError(f"{table.origin}: {name!r} is not a concept of {dataset.name}.")
+        if not 0 <= number < np.inf:
+            raise UserError(f"{table.origin}: {name!r} weighs {cell!r}. Give a number from 0 up.")
+        if weights[place[known[name]]] >= 0:
+            raise UserError(f"{table.origin}: {name!r} is listed twice. Keep one of its rows.")
+        weights[place[known[name]]] = number
+    if not np.nansum(weights):
+        raise UserError(f"{table.origin}: every weight is 0.")
+    return np.nan_to_num(weights / np.nansum(weights)).astype(np.float32)
 
 
 def _open(path: str, source: Source, headers: Collection[str]) -> Table:

@@ -20,6 +20,7 @@ from jaxtutor.policies.decision_transformer import DecisionTransformer
 from jaxtutor.policies.teacher import TeacherModel
 from jaxtutor.studies.config import Study, bounded
 from jaxtutor.studies.trace import Tracing
+from jaxtutor.tracers.dkt import DKT
 
 BASELINE = "imm"
 BASELINES = BASELINE, "teacher", "behaviour", "greedy"
@@ -138,6 +139,7 @@ class Config(Estimating, Tracing):
     trajectories: int = bounded(6000, 20, 1_000_000)
     windows: int = bounded(20_000, 20)  # held-out windows, past which long logs give fewer
     probes: int = bounded(2000, 1, 100_000)  # held-out states for diagnostics 2 and 3
+    dkt: DKT = DKT()
     teacher: TeacherModel = TeacherModel()
     clustering: Clustering = Clustering()  # the published protocol's teacher
     dt: DecisionTransformer = DecisionTransformer()
@@ -153,8 +155,6 @@ class Config(Estimating, Tracing):
             raise UserError("penalties needs at least one value, such as penalties=1,2.")
         if self.members < 2 and any(self.penalties):
             raise UserError("One member cannot disagree. Set members above 1, or penalties=0.")
-        if self.dt.width % self.dt.heads:
-            raise UserError(f"dt.width ({self.dt.width}) must be a multiple of dt.heads.")
 
     def reward_functions(self, own: Mapping[str, Reward]) -> dict[str, Reward]:
         """The baseline, the named rewards and the user's `own`."""

@@ -1,7 +1,6 @@
 """A user's own rewards and policies: checked before any training, and hashed for the stages."""
 
 import functools
-import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxtutor.base import Array, Decision, Interactions, Observation, Policy, PyTree
+from jaxtutor.checkpoint import program_digest
 from jaxtutor.errors import UserError
 from jaxtutor.kernels.rewards import Reward
 from jaxtutor.policies.baselines import Scored
@@ -68,10 +68,9 @@ def as_policies(own: Mapping[str, OwnPolicy]) -> dict[str, Policy]:
 
 
 def _digest(what: str, shape: tuple[int, ...], function: Callable, *inputs: object) -> str:
-    # A fresh lambda, or JAX would reuse its trace of a function whose globals have changed.
-    lowered = jax.jit(lambda *inputs: function(*inputs)).lower(*inputs)
-    result = lowered.out_info[0] if shape else lowered.out_info
+    digest, results = program_digest(function, *inputs)
+    result = results[0] if shape else results
     if getattr(result, "shape", None) != shape:
         wanted = f"one logit for each of {shape[0]} concepts" if shape else "one number"
         raise UserError(f"The {what} must return {wanted}, not {result}.")
-    return hashlib.sha256(lowered.as_text().encode()).hexdigest()
+    return digest

@@ -64,7 +64,7 @@ class Setting:
     ) -> None:
         self.dataset, self.config, self.rewards, self.store = dataset, config, rewards, store
         self.split = dataset.split(config.fold)
-        self.tracer = trace.fit(config, dataset, "dkt", config.seed, store)
+        self.tracer = trace.fit(config, dataset, "dkt", config.dkt, config.seed, store)
         neighbours, self.derived = graphs.neighbourhoods(dataset, self.split.train)
         self.model = WorldModel(
             self.tracer.ensemble, neighbours, greedy_uncertainty=config.published

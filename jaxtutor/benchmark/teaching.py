@@ -1,0 +1,68 @@
+"""Lets a fitted recommender teach held-out students in the evaluation simulator."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxtutor.base import Array, Interactions, Metrics, PyTree, take
+from jaxtutor.recommenders.base import Context, Ranking, Recommender
+from jaxtutor.recommenders.controls import EVALUATOR
+from jaxtutor.rollout import unroll
+from jaxtutor.simulator.classroom import Classroom, Task
+
+
+class Pupil(struct.PyTreeNode):
+    """One held-out student."""
+
+    history: Interactions  # [T] what methods see
+    state: PyTree  # the evaluator's, after the whole history
+    targets: Array  # [C] bool
+
+
+def teach(
+    key: Array,
+    pupil: Pupil,
+    method: Recommender,
+    params: PyTree,
+    context: Context,
+    room: Classroom,
+    weights: Array | None = None,
+    *,
+    draws: int,
+) -> dict[str, Metrics]:
+    """For each task (`custom` is that of `weights` `[C]`), the means over `draws` episodes.
+
+    `gain`, `success` (the chance of a right answer) and `concepts` (how many were taught) are `[]`.
+    `exercise` and `correct` `[N]` are the first episode's, and `reasons` a ranking's. Methods run
+    with one key meet the same random numbers.
+    """
+    if method.KIND == "privileged":
+        room = room.replace(reveals=True)
+        context = context.replace(models=context.models | {EVALUATOR: room.student})
+    start_key, steps_key = jax.random.split(key)
+    policy, belief = method.policy(params, context), room.observer.after(pupil.history)
+
+    def attempt(task: Task) -> Metrics:
+        lesson, observation = room.begin(pupil.state, belief, task)
+        # Under vmap, a plan that ignores the task is made once for all tasks and draws.
+        carry = policy.start(start_key, pupil.history, observation)
+
+        def episode(key: Array) -> tuple[Array, PyTree]:
+            last, path = unroll(key, room, policy, (lesson, carry, observation), context.length)
+            return room.gain(last), path
+
+        gains, paths = jax.vmap(episode)(jax.random.split(steps_key, draws))
+        repeats = jnp.tril(paths.action[:, :, None] == paths.action[:, None], -1).any(-1)
+        return {
+            "gain": gains.mean(),
+            "success": paths.extras["chance"].mean(),
+            "concepts": jnp.sum(~repeats) / draws,
+            "exercise": paths.extras["exercise"][0],
+            "correct": paths.extras["correct"][0],
+        } | ({"reasons": carry.reasons} if isinstance(carry, Ranking) and carry.reasons else {})
+
+    tasks = room.rules.tasks(pupil.targets)
+    if weights is not None:
+        tasks["custom"] = Task(weights, jnp.bool_(False))
+    results = jax.vmap(attempt)(jax.tree.map(lambda *x: jnp.stack(x), *tasks.values()))
+    return {name: take(results, number) for number, name in enumerate(tasks)}

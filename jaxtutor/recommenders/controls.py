@@ -1,0 +1,91 @@
+"""Simple rules that a method must beat to mean anything, and a privileged reference."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+
+from jaxtutor.base import Array, Decision, Interactions, Observation, Policy, PyTree, choice, size
+from jaxtutor.policies.baselines import Memoryless
+from jaxtutor.recommenders.base import Context, Recommender, set_exercise
+
+EVALUATOR = "evaluator"  # in `Context.models`, for a privileged method alone
+
+
+class Control(Recommender):
+    """A concept at random, or the one with the lowest or highest believed mastery at each step.
+
+    `targeted` is random among the task's concepts. The others ignore the task.
+    """
+
+    KIND = "control"
+
+    rule: str = choice("random", "weakest", "strongest", "targeted")
+
+    def policy(self, params: PyTree, context: Context) -> Policy:
+        return Rule(self.rule, context.curriculum.teachable)
+
+
+class Rule(Memoryless):
+    rule: str = struct.field(pytree_node=False)
+    teachable: Array  # [C]
+
+    def preferences(self, observation: Observation) -> Array:
+        sign = {"weakest": -1, "strongest": 1}.get(self.rule, 0)
+        return observation.goal if self.rule == "targeted" else sign * observation.mastery
+
+    def logits(self, observation: Observation) -> Array:
+        scores = self.preferences(observation)
+        if self.rule == "targeted":
+            scores = 1.0 * (scores > 0)
+        scores = jnp.where(self.teachable, scores, -jnp.inf)
+        return jnp.where(scores == scores.max(), 0, -jnp.inf)
+
+
+class LookAhead(Recommender):
+    """At each step, the exercise with the highest expected gain (Eq. 7) in the evaluator itself.
+
+    It tries one random exercise of each concept. With more concepts than `candidates`, it tries
+    those with the highest weight in the task, then the highest mastery. It is greedy, so a method
+    that plans further can pass it.
+    """
+
+    KIND = "privileged"
+
+    candidates: int = size(128)
+
+    def policy(self, params: PyTree, context: Context) -> Policy:
+        return Preview(context, min(self.candidates, context.curriculum.num_concepts))
+
+
+class Preview(struct.PyTreeNode):
+    context: Context
+    count: int = struct.field(pytree_node=False)
+
+    def start(
+        self, key: Array, history: Interactions, observation: Observation
+    ) -> tuple[Array, Array]:
+        curriculum, hidden = self.context.curriculum, observation.privileged
+        promise = jnp.where(curriculum.teachable, (hidden.weights > 0) + hidden.mastery, -1)
+        concepts = jnp.arange(self.count)
+        if self.count < curriculum.num_concepts:
+            concepts = jax.lax.top_k(promise, self.count)[1]
+        return concepts, jax.vmap(curriculum.draw)(jax.random.split(key, self.count), concepts)
+
+    def step(
+        self, key: Array, carry: tuple[Array, Array], observation: Observation
+    ) -> tuple[PyTree, Decision]:
+        curriculum, model = self.context.curriculum, self.context.models[EVALUATOR]
+        hidden, (concepts, exercises) = observation.privileged, carry
+        asked = jax.vmap(curriculum.answer)(concepts, exercises, exercises < 0)
+
+        def worth(answer: Interactions, correct: Array) -> Array:
+            state = model.observe(hidden.state, answer.replace(correct=correct))
+            return model.mastery(state).mean(0) @ hidden.weights
+
+        both = jax.vmap(jax.vmap(worth, (0, None)), (None, 0))
+        wrong, right = both(asked, jnp.array([False, True]))
+        expected = wrong + self.context.rules.success(model.chance(hidden.state, asked)) * (
+            right - wrong
+        )
+        best = jnp.argmax(jnp.where(exercises >= 0, expected, -jnp.inf))
+        return carry, set_exercise(curriculum, exercises[best])

@@ -1,0 +1,87 @@
+"""The benchmark's Table 1, for the terminal, the page, Markdown and LaTeX."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from jaxtutor.report import page
+
+_MEASURES = {"value": ("low", "high"), "gain": ("gain_low", "gain_high")}
+_TITLES = {"value": "Score", "gain": "Paired gain over random"}
+_MARKS = {"privileged": " (privileged)", "control": " (control)"}
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+
+
+def wide(tables: Mapping[str, pd.DataFrame], condition: str, measure: str) -> pd.DataFrame:
+    """A row for each method and a column for each data set and task, then the average, as text."""
+    named = page.labelled({name: tables[name] for name in ("scores", "average")})
+    scores, average = (table[table.condition == condition] for table in named.values())
+    columns = [scores.dataset + " " + scores.task.str.upper(), pd.Series("Average", average.index)]
+    rows = pd.concat(t.assign(column=c) for t, c in zip((scores, average), columns, strict=True))
+    low, high = _MEASURES[measure]
+    texts = [
+        "n/a" if pd.isna(value) else f"{value:.3f} [{lower:.3f}, {upper:.3f}]"
+        for value, lower, upper in zip(rows[measure], rows[low], rows[high], strict=True)
+    ]
+    table = rows.assign(text=texts).pivot(index="method", columns="column", values="text")
+    kinds = scores.drop_duplicates("method").set_index("method").kind
+    table = table.loc[kinds.index, rows.column.unique()].rename_axis(columns=None)
+    table.index = pd.Index(
+        [name + _MARKS.get(kind, "") for name, kind in kinds.items()], name="method"
+    )
+    return table.reset_index()
+
+
+def each_table(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Both measures under each condition, with their titles."""
+    for condition in tables["scores"].condition.unique():
+        for measure, title in _TITLES.items():
+            yield f"{title}, {condition}", wide(tables, condition, measure)
+
+
+def caption(settings: Mapping[str, Any]) -> str:
+    """What the numbers are."""
+    metric = "Weighted Cognitive Gain" if settings["rules.metric"] == "wcg" else "Normalised count"
+    return (
+        f"{metric} after {settings['length']} exercises, simulated by "
+        f"{settings['evaluator.model'].upper()} with {settings['rules.response']} answers "
+        f"(protocol {settings['protocol']}, preset {settings['preset']}). "
+        "Brackets hold 95% intervals over students."
+    )
+
+
+def as_text(tables: Mapping[str, pd.DataFrame]) -> str:
+    return "\n\n".join(
+        f"{title}\n{table.to_string(index=False)}" for title, table in each_table(tables)
+    )
+
+
+def table_one(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+    """The texts of `table1.md` and `table1.tex`."""
+    note, markdown, latex = caption(record["settings"]), [], []
+    for title, table in each_table(tables):
+        rows = [list(table.columns), *table.to_numpy().tolist()]
+        lines = [[_markdown(text) for text in row] for row in rows]
+        lines.insert(1, ["---", *["---:"] * (len(table.columns) - 1)])
+        body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        markdown.append(f"**{title}.** {note}\n\n{body}\n")
+        safe = table.map(_latex).rename(columns=_latex)
+        layout = "l" + "r" * (len(table.columns) - 1)
+        latex.append(
+            safe.to_latex(index=False, caption=_latex(f"{title}. {note}"), column_format=layout)
+        )
+    return {
+        "table1.md": "\n".join(markdown),
+        "table1.tex": "% Needs booktabs.\n" + "\n".join(latex),
+    }
+
+
+def _markdown(text: str) -> str:
+    # A bracket is harmless unless a link's second half follows it.
+    return re.sub(r"([\\`*_<>|&$~!#]|(?<=\])[(\[])", r"\\\1", " ".join(text.split()))
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"[\\~^&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), " ".join(text.split()))

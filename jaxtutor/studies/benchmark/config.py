@@ -1,0 +1,91 @@
+"""The benchmark's settings, and the methods that they name."""
+
+import dataclasses
+import pkgutil
+from typing import ClassVar
+
+from jaxtutor import settings
+from jaxtutor.benchmark import conditions
+from jaxtutor.benchmark.cases import Cut
+from jaxtutor.errors import UserError
+from jaxtutor.recommenders.base import Recommender
+from jaxtutor.recommenders.registry import METHODS, REFERENCES
+from jaxtutor.simulator.classroom import Rules
+from jaxtutor.studies.config import Study, bounded
+from jaxtutor.tracers.base import Trainable
+from jaxtutor.tracers.registry import MODELS, TRACERS
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluator:
+    """The simulator that answers and is scored."""
+
+    model: str = dataclasses.field(default="dkt", metadata={"choices": tuple(TRACERS)})
+    members: int = bounded(3, 1, 100)
+    seed: int = bounded(0, 0, 2**31 - 1)  # its weights differ from every method's, whatever this is
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(Study):
+    SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
+        "quick": ("evaluator.members=1", "draws=4", "cut.shown=50")
+    }
+    DEFINITIONS: ClassVar[dict[str, tuple[str, ...]]] = {
+        "published": ("rules.response=thresholded", "rules.metric=count", "cut.max_answers=200")
+    }
+
+    methods: tuple[str, ...] = ("all",)  # the controls and the look-ahead always run too
+    conditions: tuple[str, ...] = (conditions.CLEAN,)
+    weights: str = ""  # a file of concept weights, which adds the task `custom`
+    length: int = bounded(10, 1, 200)  # exercises in a path
+    draws: int = bounded(8, 1, 1000)  # episodes for each student and task
+    cut: Cut = Cut()
+    rules: Rules = Rules()
+    evaluator: Evaluator = Evaluator()
+    models: dict[str, Trainable] = settings.registry(MODELS)
+    recommenders: dict[str, Recommender] = settings.registry(METHODS)
+    own: dict[str, Recommender] = settings.registry({})  # yours, which always run
+
+    def check(self) -> None:
+        for name, method in self.own.items():
+            if not isinstance(method, Recommender):
+                raise UserError(f"{name} must be an instance of a Recommender or Ranker subclass.")
+            if name in {*vars(self), *self.models, *self.recommenders} or "." in name:
+                raise UserError(f"The name {name!r} is taken or holds a dot. Rename your method.")
+        super().check()
+        for condition in self.conditions_run:
+            conditions.parse(condition)
+        for name, method in self.methods_run.items():
+            for model in set(method.NEEDS) - set(self.models):
+                hint = settings.suggest(model, self.models)
+                raise UserError(f"{name} needs {model!r}, which is no shared model. {hint}")
+
+    @property
+    def conditions_run(self) -> list[str]:
+        named = [name.lower() for name in self.conditions or ("",)]
+        return list(
+            dict.fromkeys(c for n in named for c in (conditions.PAPER if n == "all" else [n]))
+        )
+
+    @property
+    def methods_run(self) -> dict[str, Recommender]:
+        """The references, the named methods, then the user's own."""
+        names = list(REFERENCES)
+        for name in map(str.lower, self.methods):
+            group = [key for key, method in METHODS.items() if name in ("all", method.KIND)]
+            if not group and name not in self.recommenders:
+                hint = settings.suggest(name, self.recommenders)
+                raise UserError(f"There is no method {name!r}. {hint}")
+            names += group or [name]
+        return {name: self.recommenders[name] for name in names} | self.own
+
+
+def import_method(path: str, preset: str) -> tuple[str, Recommender]:
+    """For `module:Class`, its name in lower case and an instance at the preset's sizes."""
+    try:
+        kind = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"The method {path!r} cannot be imported: {error}.") from None
+    if not (isinstance(kind, type) and issubclass(kind, Recommender)):
+        raise UserError(f"{path} must be a subclass of Recommender or Ranker.")
+    return kind.__name__.lower(), settings.sized(kind(), preset)

@@ -1,0 +1,40 @@
+import jax.numpy as jnp
+import pytest
+
+from jaxtutor import settings
+from jaxtutor.recommenders.base import Ranker, Ranking
+from jaxtutor.recommenders.registry import METHODS
+from jaxtutor.studies.benchmark import Config
+from jaxtutor.testing import check_recommender
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_meets_the_contract(name):
+    check_recommender(METHODS[name])
+
+
+@pytest.mark.parametrize("preset", ["quick", "standard", "paper"])
+def test_every_preset_is_valid_and_sizes_the_methods(preset):
+    config = Config.of(preset)
+    config.check()
+    assert config.methods_run == {name: settings.sized(m, preset) for name, m in METHODS.items()}
+
+
+class ReadsPadding(Ranker):
+    def rank(self, key, params, context, history, allowed):
+        return Ranking.top(
+            jnp.zeros(len(allowed)).at[history.exercise].add(1), allowed, context.length
+        )
+
+
+class IgnoresAllowed(Ranker):
+    def rank(self, key, params, context, history, allowed):
+        return Ranking.top(jnp.zeros(len(allowed)), True, context.length)
+
+
+@pytest.mark.parametrize(
+    ("method", "fault"), [(ReadsPadding(), "padding"), (IgnoresAllowed(), "allowed")]
+)
+def test_the_contract_catches_faults(method, fault):
+    with pytest.raises(AssertionError, match=fault):
+        check_recommender(method)
