@@ -12,6 +12,7 @@ from jaxtutor.base import (
     Policy,
     PyTree,
     Simulator,
+    Stepper,
     Target,
     Trajectory,
 )
@@ -40,7 +41,7 @@ def rollout(
 
 def unroll(
     key: Array,
-    simulator: Simulator,
+    simulator: Stepper,
     policy: Policy,
     begun: tuple[PyTree, PyTree, Observation],
     horizon: int,
@@ -55,7 +56,7 @@ def unroll(
         state, memory, observation = carry
         policy_key, action_key, answer_key = jax.random.split(key, 3)
         memory, decision = policy.step(policy_key, memory, observation)
-        action = _draw(action_key, decision.logits, 1)[0]
+        action = draw(action_key, decision.logits, 1)[0]
         named = () if decision.exercise is None else (decision.exercise,)
         state, result = simulator.step(answer_key, state, action, *named)
         extras = result.extras | {"correct": result.observation.correct}
@@ -97,7 +98,7 @@ def replay(
 
     memory = policy.start(start_key, history, jax.tree.map(lambda x: x[0], observations))
     _, decisions = jax.lax.scan(step, memory, (jax.random.split(steps_key, horizon), observations))
-    actions = jax.vmap(_draw, (0, 0, None))(
+    actions = jax.vmap(draw, (0, 0, None))(
         jax.random.split(draws_key, horizon), decisions.logits, draws
     )
     described = jax.vmap(Observation.describe)(observations, actions)
@@ -114,8 +115,8 @@ def logged_target(logged: Trajectory, draws: int = DRAWS) -> Target:
     return Target(actions, weights, 0 * logged.reward, described, logged.log_prob)
 
 
-def _draw(key: Array, logits: Array, count: int) -> Array:
-    """`count` evenly spaced quantiles from one random number, not one number per action."""
+def draw(key: Array, logits: Array, count: int) -> Array:
+    """`count` actions from `logits` `[A]`: evenly spaced quantiles, from one random number."""
     bounds = jnp.cumsum(jnp.exp(logits - logits.max()))
     position = (jnp.arange(count) + 1 - jax.random.uniform(key)) / count * bounds[-1]
     return jnp.sum(bounds[:-1] < position[:, None], axis=-1)

@@ -1,17 +1,18 @@
 """The contract that every recommender must meet. For your own: `check_recommender(Mine())`."""
 
 import functools
+from collections.abc import Callable
 
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxtutor import sequences, settings
+from jaxtutor import settings
 from jaxtutor.base import Array, Curriculum, Interactions, PyTree, take
 from jaxtutor.benchmark.teaching import Pupil, teach
 from jaxtutor.data.dataset import Dataset
-from jaxtutor.recommenders.base import OBSERVER, Context, Logs, Problem, Ranker, Recommender
+from jaxtutor.recommenders.base import OBSERVER, Context, Problem, Ranker, Recommender
 from jaxtutor.simulator.classroom import Classroom
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.tally import Tally
@@ -21,12 +22,11 @@ def problem_of(
     dataset: Dataset, needs: tuple[str, ...] = (), length: int = 5, history: int = 20
 ) -> Problem:
     """A problem from fold 1, in which a `Tally` stands in for each shared model."""
-    split = dataset.split()
-    curriculum = sequences.curriculum(dataset, split.train)
+    problem = Problem.of(dataset, 1, length, history)
+    curriculum = problem.context.curriculum
     params = take(Tally().init(jax.random.key(0), curriculum), None)
     models = dict.fromkeys(needs, Ensemble(Tally(), params, curriculum))
-    context = Context(curriculum, models, length, history)
-    problem = Problem(context, Logs.of(dataset, split.train), Logs.of(dataset, split.valid))
+    problem = problem.replace(context=problem.context.replace(models=models))
     return jax.tree.map(jnp.asarray, problem)
 
 
@@ -60,7 +60,7 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
     method, key = settings.sized(method, preset), jax.random.key(0)
     settings.check(method)
     problem = problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
-    fit = jax.jit(lambda key, method, problem: method.fit(key, problem))
+    fit = _jit(lambda key, method, problem: method.fit(key, problem))
     params, curves = fit(key, method, problem)
     chex.assert_tree_all_finite((params, curves))
     chex.assert_rank(list(curves.values()), 1)
@@ -73,7 +73,7 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
         _check_rankings(key, method, params, problem.context, _histories(problem))
         jax.eval_shape(_teach, key, method, params, problem)  # playing a list back needs no more
     else:
-        _check_paths(jax.jit(_teach)(key, method, params, problem), problem.context.curriculum)
+        _check_paths(_jit(_teach)(key, method, params, problem), problem.context.curriculum)
 
 
 def trial(method: Recommender) -> PyTree:
@@ -81,6 +81,11 @@ def trial(method: Recommender) -> PyTree:
     with jax.ensure_compile_time_eval():
         key, problem = jax.random.key(0), problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
     return _teach(key, method, method.fit(key, problem)[0], problem)
+
+
+def _jit(function: Callable) -> Callable:
+    # These programs run for a moment, so optimising them would take far longer than it saves.
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
 
 
 def _teach(key: Array, method: Recommender, params: PyTree, problem: Problem) -> PyTree:
@@ -117,7 +122,7 @@ def _histories(problem: Problem) -> Interactions:
 def _check_rankings(
     key: Array, ranker: Ranker, params: PyTree, context: Context, histories: Interactions
 ) -> None:
-    rank = jax.jit(jax.vmap(type(ranker).rank, (None, None, None, None, 0, None)))
+    rank = _jit(jax.vmap(type(ranker).rank, (None, None, None, None, 0, None)))
     available = context.curriculum.available
     for allowed in (available, available & (jnp.cumsum(available) % 6 == 1)):
         found = jax.device_get(rank(ranker, key, params, context, histories, allowed))

@@ -61,8 +61,6 @@ def teach(
             "correct": paths.extras["correct"][0],
         } | ({"reasons": carry.reasons} if isinstance(carry, Ranking) and carry.reasons else {})
 
-    tasks = room.rules.tasks(pupil.targets)
-    if weights is not None:
-        tasks["custom"] = Task(weights, jnp.bool_(False))
+    tasks = room.rules.tasks(pupil.targets, weights)
     results = jax.vmap(attempt)(jax.tree.map(lambda *x: jnp.stack(x), *tasks.values()))
     return {name: take(results, number) for number, name in enumerate(tasks)}

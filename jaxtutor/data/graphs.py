@@ -23,6 +23,21 @@ def neighbourhoods(
     return marked, True
 
 
+def matrices(dataset: Dataset, students: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Prerequisites (row before column) and similar pairs, both `[C, C]` bool.
+
+    Each is the data set's own, else derived from `students`. A rated pair counts from 0.5.
+    """
+    before, similar = np.zeros((2, dataset.num_concepts, dataset.num_concepts), bool)
+    given = dataset.prerequisites
+    before[*(transition_graph(dataset, students)[0] if given is None else given).T] = True
+    if dataset.similar is None or dataset.similarity is None:
+        similar[*similarity_graph(dataset, students)[0].T] = True
+    else:
+        similar[*dataset.similar[dataset.similarity >= 0.5].T] = True
+    return before, similar | similar.T
+
+
 def similarity_graph(
     dataset: Dataset, students: np.ndarray, size: int = 4
 ) -> tuple[np.ndarray, np.ndarray]:

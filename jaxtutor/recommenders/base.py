@@ -19,6 +19,7 @@ from jaxtutor.base import (
     PyTree,
     take,
 )
+from jaxtutor.data import graphs
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.simulator.classroom import Rules
 from jaxtutor.tracers.ensemble import Ensemble
@@ -72,6 +73,8 @@ class Context(struct.PyTreeNode):
 
     curriculum: Curriculum
     models: dict[str, Ensemble]  # those that it `NEEDS`, fitted on the training students
+    prerequisites: Array  # [C, C] bool, acyclic: [i, j] says that i comes before j
+    similar: Array  # [C, C] bool, symmetric
     length: int = struct.field(pytree_node=False)  # `N`, the exercises in a list or path
     history: int = struct.field(pytree_node=False)  # `T`, the latest answers that it is shown
     rules: Rules = Rules()
@@ -83,6 +86,16 @@ class Problem(struct.PyTreeNode):
     context: Context
     train: Logs
     valid: Logs
+    weights: Array = None  # [C] of the user's own task, if there is one
+
+    @classmethod
+    def of(cls, dataset: Dataset, fold: int, length: int, history: int) -> "Problem":
+        """With no models yet. A graph that the data set lacks is derived from training students."""
+        split = dataset.split(fold)
+        curriculum = sequences.curriculum(dataset, split.train)
+        prerequisites, similar = graphs.matrices(dataset, split.train)
+        context = Context(curriculum, {}, prerequisites, similar, length, history)
+        return cls(context, Logs.of(dataset, split.train), Logs.of(dataset, split.valid))
 
 
 class Recommender(struct.PyTreeNode):
@@ -164,7 +177,13 @@ class OpenLoop(struct.PyTreeNode):
         return rest, set_exercise(self.context.curriculum, carry.exercises[0])
 
 
-def set_exercise(curriculum: Curriculum, exercise: Array) -> Decision:
-    """The decision to teach `exercise` `[]`, which counts as a choice of its first concept."""
-    chosen = jax.nn.one_hot(jnp.asarray(curriculum.concepts)[exercise, 0], curriculum.num_concepts)
-    return Decision(jnp.log(chosen), chosen, jnp.float32(0), exercise)
+def set_concept(concept: Array, preferences: Array) -> Decision:
+    """The decision to teach a random exercise of `concept` `[]`. `preferences` are `[C]`."""
+    return Decision(jnp.log(jax.nn.one_hot(concept, len(preferences))), preferences, jnp.float32(0))
+
+
+def set_exercise(curriculum: Curriculum, exercise: Array, concept: Array | None = None) -> Decision:
+    """The decision to teach `exercise` `[]`, as a choice of `concept` or else of its first one."""
+    concept = jnp.asarray(curriculum.concepts)[exercise, 0] if concept is None else concept
+    chosen = jax.nn.one_hot(concept, curriculum.num_concepts)
+    return set_concept(concept, chosen).replace(exercise=exercise)

@@ -2,7 +2,16 @@
 
 from jaxtutor.recommenders.base import Recommender
 from jaxtutor.recommenders.controls import Control, LookAhead
-from jaxtutor.recommenders.gaps import Gaps
+from jaxtutor.recommenders.item.drer import DRER
+from jaxtutor.recommenders.item.ertga import ERTGA
+from jaxtutor.recommenders.item.gaps import Gaps
+from jaxtutor.recommenders.item.kcper import KCPER
+from jaxtutor.recommenders.item.kg4ex import KG4Ex, KG4ExRule
+from jaxtutor.recommenders.item.mmer import MMER
+from jaxtutor.recommenders.item.muloer import MulOER
+from jaxtutor.recommenders.item.nr4der import NR4DER
+from jaxtutor.recommenders.path.ac import AC
+from jaxtutor.recommenders.path.dqn import DQN
 
 # These are in every table.
 REFERENCES: dict[str, Recommender] = {
@@ -13,8 +22,21 @@ REFERENCES: dict[str, Recommender] = {
 }
 METHODS: dict[str, Recommender] = REFERENCES | {
     "targeted": Control("targeted"),
+    "kg4ex_rule": KG4ExRule(),
+    "drer": DRER(),
     "aktrec": Gaps("akt"),
     "simplektrec": Gaps("simplekt"),
     "dktrec": Gaps("dkt"),
     "dkvmnrec": Gaps("dkvmn"),
+    "mmer": MMER(),
+    "kcper": KCPER(),
+    "kg4ex": KG4Ex(),
+    "kg4ex_transe": KG4Ex("transe"),
+    "kg4ex_rotate": KG4Ex("rotate"),
+    "muloer": MulOER(),
+    "ertga": ERTGA(),
+    "nr4der": NR4DER(),
+    "nr4der_d": NR4DER("d"),
+    "ac": AC(),
+    "dqn": DQN(),
 }

@@ -29,12 +29,12 @@ class Rules(struct.PyTreeNode):
     metric: str = choice("wcg", "count")
     threshold: float = rate(0.5, high=1.0)  # at which a concept counts as mastered
 
-    def tasks(self, targets: Array) -> dict[str, Task]:
-        """TGA and GPP for a student with `targets` `[C]`. The count's GPP is over all concepts."""
+    def tasks(self, targets: Array, weights: Array | None = None) -> dict[str, Task]:
+        """TGA on `targets` `[C]`, GPP, and any `weights` `[C]`. The count's GPP is over all."""
         return {
             "tga": Task(1.0 * targets, jnp.bool_(False)),
             "gpp": Task(jnp.ones(len(targets)), jnp.bool_(self.metric == "wcg")),
-        }
+        } | ({} if weights is None else {"custom": Task(weights, jnp.bool_(False))})
 
     def success(self, chance: Array) -> Array:
         """How often an answer is right, where the model gives it `chance`."""

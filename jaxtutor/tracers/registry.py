@@ -18,6 +18,7 @@ TRACERS: dict[str, Trainable] = {
     "das3h": DAS3H(),
 }
 MODELS: dict[str, Trainable] = TRACERS | {
+    "sandbox": DKT(),  # in which path-level methods train
     "next_concept": NextConcept(),
     "next_concept_attention": NextConceptAttention(),
 }

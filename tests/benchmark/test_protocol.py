@@ -12,7 +12,7 @@ from jaxtutor.benchmark.cases import Cases, Cut
 from jaxtutor.benchmark.teaching import Pupil, teach
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.controls import Control, LookAhead
-from jaxtutor.recommenders.gaps import Gaps
+from jaxtutor.recommenders.item.gaps import Gaps
 from jaxtutor.simulator.classroom import Classroom, Rules
 from jaxtutor.tracers.reading import states_after
 

@@ -24,7 +24,7 @@ def bank(sets, num_concepts, length, **beliefs):
         num_exercises=len(sets), concepts=concepts, attempts=1.0 * attempts, right=0.5 * attempts
     )
     models = {name: Belief(np.array(vector, float)) for name, vector in beliefs.items()}
-    return Context(curriculum, models, length, history=4)
+    return Context(curriculum, models, None, None, length, history=4)
 
 
 def history(context, *answers):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxtutor.recommenders.candidates import nearest
-from jaxtutor.recommenders.kcper import KCPER
+from jaxtutor.recommenders.item.candidates import nearest
+from jaxtutor.recommenders.item.kcper import KCPER
 from tests.recommenders.banks import bank, history
 
 SETS = np.array([[0, -1], [1, -1], [0, 1], [1, 0], [1, 2]])

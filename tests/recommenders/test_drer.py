@@ -6,7 +6,7 @@ from jaxtutor import testing
 from jaxtutor.base import Curriculum, Interactions
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.learning.learners import AdamW
-from jaxtutor.recommenders.drer import DRER, Objectives
+from jaxtutor.recommenders.item.drer import DRER, Objectives
 
 CONCEPTS, EXERCISES, HISTORY = 6, 30, 8
 SMALL = DRER(

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from jaxtutor import testing
-from jaxtutor.recommenders import ertga
-from jaxtutor.recommenders.ertga import ERTGA
+from jaxtutor.recommenders.item import ertga
+from jaxtutor.recommenders.item.ertga import ERTGA
 from tests.recommenders.banks import bank, history, rank
 
 SETS = [[0], [0], [0], [0, 1], [1], [2], [2, 3], [3], [3], [1]]

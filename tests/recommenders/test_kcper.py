@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from jaxtutor.recommenders.kcper import KCPER
+from jaxtutor.recommenders.item.kcper import KCPER
 from tests.recommenders.banks import bank, history, rank
 
 SETS = [[0], [0], [0], [0], [0, 1], [0, 2], [1, 2], [1], [2, 3], [1, 3]]

@@ -11,7 +11,7 @@ from jaxtutor.data.dataset import Dataset
 from jaxtutor.kernels.exercises import tally
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.recommenders.base import Context
-from jaxtutor.recommenders.kg4ex import RECOMMEND, Features, Graph, KG4Ex, KG4ExRule
+from jaxtutor.recommenders.item.kg4ex import RECOMMEND, Features, Graph, KG4Ex, KG4ExRule
 
 CONCEPTS, EXERCISES, HISTORY, LENGTH = 8, 40, 12, 5
 SMALL = KG4Ex(
@@ -167,7 +167,7 @@ def test_forgetting_runs_from_each_concepts_latest_answer(timed, decay):
         gap=np.array([5.0, 1e9, 120.0, 60.0]),
     )
     models = dict.fromkeys(KG4ExRule.NEEDS, Fixed(np.ones(4)))
-    context = Context(Curriculum.plain(4).replace(timed=timed), models, 2, 4)
+    context = Context(Curriculum.plain(4).replace(timed=timed), models, None, None, 2, 4)
     found = jax.jit(KG4ExRule.features)(KG4ExRule(), context, history).forgetting
     np.testing.assert_allclose(found, 1 - np.exp(-decay * np.array([60, 180, 0, np.inf])), 1e-5)
 

@@ -6,7 +6,14 @@ import pytest
 from jaxtutor.base import Curriculum, Interactions
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.recommenders.base import Context, Logs, Problem
-from jaxtutor.recommenders.mmer import MMER, Agents, Situation, mean_field, rewards, task_halves
+from jaxtutor.recommenders.item.mmer import (
+    MMER,
+    Agents,
+    Situation,
+    mean_field,
+    rewards,
+    task_halves,
+)
 
 KEY = jax.random.key(0)
 METHOD = MMER(window=10, hidden=16, groups=2, batch=4, backups=40, inner_rate=0.03)
@@ -24,7 +31,9 @@ def problem():
     """Four students of each group, in turn."""
     answers = jax.tree.map(lambda *x: np.concatenate(x), *[history(0), history(1)] * 4)
     logs, curriculum = Logs(answers, 20 * np.arange(9)), Curriculum.plain(7)
-    return jax.tree.map(jnp.asarray, Problem(Context(curriculum, {}, 2, 20), logs, logs))
+    return jax.tree.map(
+        jnp.asarray, Problem(Context(curriculum, {}, None, None, 2, 20), logs, logs)
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from jaxtutor.recommenders.muloer import MulOER
+from jaxtutor.recommenders.item.muloer import MulOER
 from tests.recommenders.banks import bank, history, rank
 
 # Four exercises on each of 12 concepts. Concept 0 is the most needed.

@@ -10,8 +10,8 @@ from jaxtutor import testing
 from jaxtutor.base import Curriculum, Interactions
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.recommenders.base import Ranking
-from jaxtutor.recommenders.nr4der.filtering import Filter, Shortlist, enhancer_weight
-from jaxtutor.recommenders.nr4der.reranking import Reranker, labels, split_by_concept
+from jaxtutor.recommenders.item.nr4der.filtering import Filter, Shortlist, enhancer_weight
+from jaxtutor.recommenders.item.nr4der.reranking import Reranker, labels, split_by_concept
 
 KEY, FAST = jax.random.key(0), AdamW(learning_rate=0.03)
 FILTER = Filter(width=8, recent=4, batch=8, epochs=2, updates=60, active_share=0.3, optimizer=FAST)

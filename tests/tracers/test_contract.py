@@ -93,7 +93,7 @@ def test_it_can_be_the_world_model_and_gives_mastery_of_every_concept(name):
     assert ((episode.reward > 0) & (episode.reward < 1)).all()
 
 
-@pytest.mark.parametrize("name", sorted(MODELS.keys() - TRACERS.keys()))
+@pytest.mark.parametrize("name", ["next_concept", "next_concept_attention"])
 def test_a_next_concept_model_is_scored_on_what_it_said_beforehand(name):
     tracer, params, _ = model(name)
     ensemble, row = Ensemble(tracer, take(params, None), CURRICULUM), take(rows(), np.s_[0, :8])

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
 from jaxtutor.learning.sweep import watched
 from jaxtutor.learning.workers import Submit
-from jaxtutor.recommenders.base import Context, Logs, Problem
+from jaxtutor.recommenders.base import Problem
 from jaxtutor.studies import trace
 from jaxtutor.studies.benchmark.config import Config, Evaluator
 from jaxtutor.tracers.base import Trainable
@@ -69,11 +70,6 @@ class Models:
         self.curriculum = sequences.curriculum(dataset, self.split.train)
         self._jobs: dict[tuple[str, ...], Future[list[Arrays]]] = {}
 
-    @functools.cached_property
-    def logs(self) -> tuple[Logs, Logs]:
-        """Of the training and the validation students."""
-        return Logs.of(self.dataset, self.split.train), Logs.of(self.dataset, self.split.valid)
-
     def stage(self, name: str, tracer: Trainable, key: tuple[Purpose, int], seed: int) -> str:
         return stage_name(name, self.dataset.fingerprint, self.fold, tracer, key, seed)
 
@@ -88,7 +84,9 @@ class Models:
             with watched() as watch:
                 data, members = Answers.of(self.dataset, self.split), [seeds[i] for i in missing]
                 label = f"{self.label}: {role} {name}"
-                fitted, _ = train_ensemble(key[0].key(key[1]), tracer, data, members, label)
+                # Two names for one kind of model must not give the same weights.
+                base = jax.random.fold_in(key[0].key(key[1]), zlib.crc32(name.encode()))
+                fitted, _ = train_ensemble(base, tracer, data, members, label)
             cost = {"seconds": watch.seconds / len(missing), "peak_mb": watch.peak_mb}
             return [{"params": take(fitted.params, i), "cost": cost} for i in range(len(missing))]
 
@@ -164,9 +162,9 @@ class View:
     def pupils(self, judge: Judge) -> Pupil:
         return Pupil(self.histories, judge.states, self.arena.cases.targets)
 
-    @property
+    @functools.cached_property
     def problem(self) -> Problem:
         """Without the shared models, which differ by seed."""
         config = self.arena.config
-        context = Context(self.models.curriculum, {}, config.length, config.cut.shown, config.rules)
-        return Problem(context, *self.models.logs)
+        problem = Problem.of(self.models.dataset, config.fold, config.length, config.cut.shown)
+        return problem.replace(context=problem.context.replace(rules=config.rules))

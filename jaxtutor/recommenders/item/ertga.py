@@ -17,9 +17,9 @@ import jax.numpy as jnp
 from jaxtutor.base import Array, Curriculum, Interactions, Metrics, PyTree, rate, size, take
 from jaxtutor.kernels import lists, tribes
 from jaxtutor.kernels.exercises import cosine_to
-from jaxtutor.recommenders import student
 from jaxtutor.recommenders.base import Context, Logs, Problem, Ranker, Ranking
-from jaxtutor.recommenders.candidates import nearest
+from jaxtutor.recommenders.item import student
+from jaxtutor.recommenders.item.candidates import nearest
 
 
 class ERTGA(Ranker):

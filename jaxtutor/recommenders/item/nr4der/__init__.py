@@ -9,8 +9,8 @@ from flax import struct
 
 from jaxtutor.base import Array, Interactions, Metrics, PyTree
 from jaxtutor.recommenders.base import Context, Problem, Ranker, Ranking
-from jaxtutor.recommenders.nr4der.filtering import Filter
-from jaxtutor.recommenders.nr4der.reranking import Reranker
+from jaxtutor.recommenders.item.nr4der.filtering import Filter
+from jaxtutor.recommenders.item.nr4der.reranking import Reranker
 
 
 class NR4DER(Ranker):

@@ -26,7 +26,7 @@ from jaxtutor.learning.loop import fit
 from jaxtutor.nets.blocks import lookup
 from jaxtutor.nets.lstm import lstm_before
 from jaxtutor.recommenders.base import Context, Logs, Problem, Ranking
-from jaxtutor.recommenders.nr4der.filtering import Filter, Shortlist
+from jaxtutor.recommenders.item.nr4der.filtering import Filter, Shortlist
 
 
 def labels(later: Interactions, curriculum: Curriculum, listed: Ranking) -> tuple[Array, Array]:

@@ -30,7 +30,7 @@ from jaxtutor.learning.learners import AdamW, Bootstrap, Minimize
 from jaxtutor.learning.loop import fit
 from jaxtutor.nets.blocks import MLP, mean_rows
 from jaxtutor.recommenders.base import Context, Logs, Problem, Ranker, Ranking
-from jaxtutor.recommenders.student import counts
+from jaxtutor.recommenders.item.student import counts
 
 
 class Situation(struct.PyTreeNode):

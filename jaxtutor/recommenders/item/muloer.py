@@ -17,7 +17,7 @@ import jax.numpy as jnp
 from jaxtutor.base import Array, Interactions, PyTree, rate, size
 from jaxtutor.kernels import lists, sparrow
 from jaxtutor.recommenders.base import Context, Ranking
-from jaxtutor.recommenders.candidates import NeedFilter, listed
+from jaxtutor.recommenders.item.candidates import NeedFilter, listed
 
 
 class MulOER(NeedFilter):

@@ -26,7 +26,7 @@ from jaxtutor.learning.loop import TrainState, fit, start
 from jaxtutor.nets.blocks import fold, mean_rows
 from jaxtutor.nets.mlstm import MLSTMStack
 from jaxtutor.recommenders.base import Context, Logs, Problem, Ranking
-from jaxtutor.recommenders.candidates import nearest
+from jaxtutor.recommenders.item.candidates import nearest
 
 
 class Reading(struct.PyTreeNode):

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jaxtutor.base import Array, Interactions, PyTree, rate, size
 from jaxtutor.kernels import annealing, lists
 from jaxtutor.recommenders.base import Context, Ranking
-from jaxtutor.recommenders.candidates import NeedFilter, listed
+from jaxtutor.recommenders.item.candidates import NeedFilter, listed
 
 
 class KCPER(NeedFilter):

@@ -13,8 +13,8 @@ from flax import struct
 
 from jaxtutor.base import Array, Interactions, size, take
 from jaxtutor.kernels.exercises import cosine_to, success_chance
-from jaxtutor.recommenders import student
 from jaxtutor.recommenders.base import Context, Ranker, Ranking
+from jaxtutor.recommenders.item import student
 
 _BEYOND = 2.0  # more than any distance, whose two terms each lie in [0, 1]
 

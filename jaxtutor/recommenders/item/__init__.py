@@ -1,0 +1,1 @@
+"""Item-level methods. `candidates` and `student` are shared; each other file is one method."""

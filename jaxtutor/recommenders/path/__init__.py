@@ -1,0 +1,1 @@
+"""Path-level methods. `practice`, `player` and `agent` are shared; the rest are one each."""
