@@ -60,14 +60,14 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
     method, key = settings.sized(method, preset), jax.random.key(0)
     settings.check(method)
     problem = problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
-    fit = _jit(lambda key, method, problem: method.fit(key, problem))
+    fit = _jit(_fit)
     params, curves = fit(key, method, problem)
     chex.assert_tree_all_finite((params, curves))
     chex.assert_rank(list(curves.values()), 1)
     chex.assert_trees_all_equal(fit(key, method, problem)[0], params)
     # Seeds and continuous settings can be vmapped.
     pair = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (key, method))
-    jax.eval_shape(jax.vmap(fit, (0, 0, None)), *pair, problem)
+    jax.eval_shape(jax.vmap(_fit, (0, 0, None)), *pair, problem)
 
     if isinstance(method, Ranker):
         _check_rankings(key, method, params, problem.context, _histories(problem))
@@ -86,6 +86,10 @@ def trial(method: Recommender) -> PyTree:
 def _jit(function: Callable) -> Callable:
     # These programs run for a moment, so optimising them would take far longer than it saves.
     return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
+
+
+def _fit(key: Array, method: Recommender, problem: Problem) -> PyTree:
+    return method.fit(key, problem)
 
 
 def _teach(key: Array, method: Recommender, params: PyTree, problem: Problem) -> PyTree:

@@ -57,14 +57,14 @@ def log(students: int = 100) -> Dataset:
     concept[:, :2] = np.where(np.arange(2) < np.arange(students)[:, None] % 3, CHAIN[:2], 6)
     # A few students show every concept, so that all can be taught.
     concept[::7] = rng.integers(CONCEPTS, size=concept[::7].shape)
-    concept = concept.ravel()
+    asked = concept.ravel()
     ids = [np.arange(n).astype(str) for n in (students, 2 * CONCEPTS, CONCEPTS)]
     return Dataset(
         name="chain",
         offsets=np.arange(students + 1) * length,
-        exercise=2 * concept + rng.integers(2, size=len(concept), dtype=np.int32),
-        concept_set=concept,
-        correct=rng.random(len(concept)) < LOW,
+        exercise=2 * asked + rng.integers(2, size=len(asked), dtype=np.int32),
+        concept_set=asked,
+        correct=rng.random(len(asked)) < LOW,
         concept_sets=np.arange(CONCEPTS, dtype=np.int32)[:, None],
         student_ids=ids[0],
         exercise_ids=ids[1],
@@ -75,10 +75,10 @@ def log(students: int = 100) -> Dataset:
 
 
 def share_of_optimum(method: Recommender, seed: int = 0) -> float:
-    """`method`'s TGA over random's, as a share of the optimum's. Every shared model is the truth."""
+    """`method`'s TGA over random's, as a share of the optimum's. Shared models are the truth."""
     problem = Problem.of(log(), 1, LENGTH, history=8)
     curriculum = problem.context.curriculum
-    model = Ensemble(Planted(), {"pace": np.float32([PACE])}, curriculum)
+    model = Ensemble(Planted(), {"pace": jnp.array([PACE])}, curriculum)
     context = problem.context.replace(models=dict.fromkeys((OBSERVER, *method.NEEDS), model))
     gain = jax.jit(_mean_gain)(jax.random.key(seed), method, problem.replace(context=context))
     gains = np.array([_every_path_gain(known) for known in range(3)])

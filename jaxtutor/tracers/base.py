@@ -70,6 +70,11 @@ class Trainable(struct.PyTreeNode, Tracer):
             return jax.lax.map(row_logits, rows, batch_size=self.training.batch)
         return stepwise_logits(params, self, curriculum, rows)
 
+    def logits(
+        self, key: Array | None, params: PyTree, curriculum: Curriculum, rows: Interactions
+    ) -> Array:
+        return stepwise_logits(params, self, curriculum, rows)
+
     def mastery(self, params: PyTree, curriculum: Curriculum, state: PyTree) -> Array:
         count = curriculum.num_concepts
         asked = Interactions.single(jnp.arange(count), jnp.zeros(count, bool))

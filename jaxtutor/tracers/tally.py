@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from jaxtutor.base import Array, Curriculum, Interactions, PyTree
 from jaxtutor.kernels.exercises import mean_over, multi_hot
-from jaxtutor.tracers.base import Trainable, Training, stepwise_logits
+from jaxtutor.tracers.base import Trainable, Training
 
 
 class Tally(Trainable):
@@ -32,8 +32,3 @@ class Tally(Trainable):
 
     def features(self, params: PyTree, curriculum: Curriculum, state: Array) -> Array:
         return jnp.log(state[1] / state[0])
-
-    def logits(
-        self, key: Array | None, params: PyTree, curriculum: Curriculum, rows: Interactions
-    ) -> Array:
-        return stepwise_logits(params, self, curriculum, rows)

@@ -4,6 +4,8 @@ The state holds the steps left, since the horizon is finite. Exploration falls f
 `final_epsilon` over the first half of training.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -39,7 +41,7 @@ class DQN(Player):
     final_epsilon: float = rate(0.05, high=1.0)
     optimizer: AdamW = AdamW(learning_rate=2e-3)
 
-    def network(self, name: str) -> Scorer:
+    def network(self, name: str) -> Any:
         return Scorer(self.width)
 
     def act(
