@@ -45,7 +45,7 @@ def far_ends(edges: Array, ends: Array, passable: Array, limit: int) -> Array:
     """
     chex.assert_equal_shape([ends, passable])
 
-    def back(walk: tuple[Array, ...]) -> tuple[Array, ...]:
+    def back(walk: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         length, _, nodes = walk
         return length + 1, nodes, leading_to(edges, nodes) & passable
 
