@@ -27,6 +27,15 @@ def rotate(entities: Array, angles: Array) -> Array:
     return jnp.concatenate([real * cos - imaginary * sin, real * sin + imaginary * cos], -1)
 
 
+def from_phases(phases: Array, length: ArrayLike) -> Array:
+    """Entities `[..., D]` of one `length`, from the `phases` `[..., D / 2]` of their coordinates.
+
+    Every coordinate has the same modulus, so some rotation leads from any entity to any other.
+    """
+    unit = jnp.concatenate([jnp.cos(phases), jnp.sin(phases)], -1) / phases.shape[-1] ** 0.5
+    return jnp.multiply(length, unit)
+
+
 def score(points: Array, entities: Array, margin: ArrayLike) -> Array:
     """`margin - |point - entity|` for matching rows of two `[..., D]`, as `[...]`."""
     return jnp.subtract(margin, _root(jnp.sum((points - entities) ** 2, -1)))

@@ -14,6 +14,14 @@ def test_rotation_is_complex_multiplication():
     np.testing.assert_allclose(found, np.hstack([turned.real, turned.imag]), atol=1e-5)
 
 
+def test_a_rotation_joins_any_two_entities_made_from_phases():
+    phases = np.random.default_rng(0).normal(size=(2, 5, 4))
+    heads, tails = np.asarray(jax.jit(triples.from_phases)(phases, 3.0))
+    np.testing.assert_allclose(np.linalg.norm(heads, axis=-1), 3, 1e-5)
+    turned = jax.jit(triples.rotate)(heads, phases[1] - phases[0])
+    np.testing.assert_allclose(turned, tails, atol=1e-5)
+
+
 @pytest.mark.parametrize(("move", "width"), [(triples.translate, 6), (triples.rotate, 3)])
 @hypothesis.given(seed=st.integers(0, 2**16))
 def test_scores_match_brute_force_from_either_end(move, width, seed):

@@ -99,13 +99,13 @@ def test_held_out_students_get_their_own_rules_list_with_reasons(embedding):
 def test_terms_match_brute_force(embedding):
     method, graph = KG4Ex(embedding, width=4), tiny_graph()
     rng, student, turns = np.random.default_rng(1), take(graph.features, 0), embedding == "rotate"
-    shapes = {"concept": (3, 4), "exercise": (5, 4), "relation": (304, 2 if turns else 4)}
-    params = {name: rng.normal(size=shape) for name, shape in shapes.items()}
+    rows = {"concept": 3, "exercise": 5, "relation": 304}
+    params = {name: rng.normal(size=(count, 2 if turns else 4)) for name, count in rows.items()}
 
     def g(start, offset, value, end):
         link = params["relation"][offset + round(100 * value)] + params["relation"][303]
         if turns:
-            start, end = (x[:2] + 1j * x[2:] for x in (start, end))
+            start, end = (method.margin / 2**0.5 * np.exp(1j * x) for x in (start, end))
         moved = start * np.exp(1j * link) if turns else start + link
         return method.margin - np.linalg.norm(moved - end)
 

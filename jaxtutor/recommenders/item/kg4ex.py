@@ -5,13 +5,13 @@ Mastery, the chance of coming next and forgetting are each rounded to 101 levels
 student) and (student, recommend, exercise), the last from `KG4ExRule`. A new student has no
 embedding: each of their own triples points to where they would lie, and the recommend relation
 leads on from there to the exercises. The mastery and next terms of the score are means over all
-concepts, so it is the forgetting term that varies most between students. RotatE's forgetting
-term also scales with the length of an exercise's vector, and on a large bank it can follow the rule
-far less well than TransE does.
+concepts, so it is the forgetting term that varies most between students.
 
 Our interpretations:
 - A student in the graph is a training student at a random point of their log.
 - The norm is Euclidean, in training and in scoring, and for RotatE too.
+- RotatE's entities learn only their phases, and are as long as the margin. No rotation changes a
+  modulus, so free ones would put the shortest exercises nearest to every student.
 - A minibatch has equal numbers of the four kinds of triple, where the whole graph is nearly all
   forgetting. Each triple has its head and its tail corrupted, by entities of the same type that
   the minibatch shares. Corruptions that happen to be true are left out.
@@ -209,16 +209,12 @@ class KG4Ex(Ranker):
         return Graph(features, recommended, curriculum.concepts)
 
     def init(self, key: Array, data: Graph) -> PyTree:
-        turns = self.embedding == "rotate"
-        width, counts = self.width + turns * (self.width % 2), data.counts
-        rows = {**counts, "relation": RECOMMEND + 1}
-        params = {
+        width = (self.width + 1) // 2 if self.embedding == "rotate" else self.width
+        rows = {**data.counts, "relation": RECOMMEND + 1}
+        return {
             name: jax.random.normal(jax.random.fold_in(key, i), (count, width)) / width**0.5
             for i, (name, count) in enumerate(rows.items())
         }
-        if turns:
-            params["relation"] = params["relation"][:, : width // 2]
-        return params
 
     def sample(self, key: Array, params: PyTree, data: Graph) -> dict[str, Triples]:
         return data.draw(key, self.batch // len(ENDS), self.negatives, self.focus)
@@ -228,11 +224,11 @@ class KG4Ex(Ranker):
             heads, tails = (params[name] for name in ENDS[kind])
             found = batch[kind]
             return found._replace(
-                head=heads[found.head],
+                head=self.place(heads[found.head]),
                 relation=params["relation"][found.relation],
-                tail=tails[found.tail],
-                other_heads=heads[found.other_heads],
-                other_tails=tails[found.other_tails],
+                tail=self.place(tails[found.tail]),
+                other_heads=self.place(heads[found.other_heads]),
+                other_tails=self.place(tails[found.other_tails]),
             )
 
         def loss(rows: Triples) -> Array:
@@ -247,6 +243,10 @@ class KG4Ex(Ranker):
             ) / 2
 
         return jax.vmap(loss)(jax.tree.map(lambda *rows: jnp.stack(rows), *map(embed, ENDS))).mean()
+
+    def place(self, rows: Array) -> Array:
+        """The entities `[..., D]` that `rows` of a table of parameters stand for."""
+        return triples.from_phases(rows, self.margin) if self.embedding == "rotate" else rows
 
     def move(self, entities: Array, relations: Array) -> Array:
         """Where `relations` lead from `entities` `[..., D]`."""
@@ -263,25 +263,24 @@ class KG4Ex(Ranker):
     def terms(self, params: PyTree, features: Features, concepts: Array) -> Metrics:
         """What each feature adds to the score of each exercise, `[E]`, for one student."""
 
-        relations, exercises = jnp.asarray(params["relation"]), params["exercise"]
+        relations, exercises = jnp.asarray(params["relation"]), self.place(params["exercise"])
 
         def ahead(entities: Array, link: Array) -> Array:
             return self.move(self.move(entities, relations[link]), relations[RECOMMEND])
 
         def from_concepts(feature: str) -> Array:
-            points = ahead(params["concept"], relation(feature, getattr(features, feature)))
+            links = relation(feature, getattr(features, feature))
+            points = ahead(self.place(params["concept"]), links)
             return triples.mean_scores(points, exercises, self.margin)
 
-        # All students share this table, so a vmap over them works it out once.
-        by_level = jax.lax.map(
-            lambda link: triples.score(ahead(exercises, link), exercises, self.margin),
-            relation("forgetting", jnp.linspace(0, 1, LEVELS)),
-        )
+        # A relation moves every entity equally far, so one exercise stands for all.
+        moved = ahead(exercises[0], relation("forgetting", jnp.linspace(0, 1, LEVELS)))
+        by_level = triples.score(moved, exercises[0], self.margin)
         level = relation("forgetting", mean_over(features.forgetting, concepts)) % LEVELS
         return {
             "mastery": from_concepts("mastery"),
             "upcoming": from_concepts("upcoming"),
-            "forgetting": by_level[level, jnp.arange(len(level))],
+            "forgetting": by_level[level],
         }
 
     def rank(
