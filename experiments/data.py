@@ -14,7 +14,7 @@ def main() -> None:
     print(data.summary(data.run(config, flags.out("data", config))))
 
 
-if __name__ == "__main__":
+def define_flags() -> None:
     flags.define_shared()
     flags.define(
         "export",
@@ -22,4 +22,8 @@ if __name__ == "__main__":
         "Also write each data set to <out>/export/<name>/, as a plain `table` or, if generated, "
         "in the layout of `xes3g5m`.",
     )
+
+
+if __name__ == "__main__":
+    define_flags()
     flags.run(main)

@@ -134,6 +134,7 @@ class Observation(struct.PyTreeNode):
     reward: Array  # [] the latest reward of this episode, 0 at its start
     # The benchmark alone fills the rest.
     goal: Array = None  # [C] the task's weight on each concept
+    task: PyTree = None  # the `classroom.Task` that `goal` comes from
     answer: Interactions | None = None  # the latest one; masked at the start of an episode
     privileged: PyTree = None  # the simulator's own state, for methods that are marked so
 

@@ -33,6 +33,11 @@ def test_the_library_examples_run(tmp_path):
     assert (tmp_path / "runs/mine/report.html").exists()
 
 
+def test_the_benchmark_example_runs(capsys):
+    exec(examples("docs/benchmark.md"), {"__name__": __name__})
+    assert re.search(r"nearest +-?0\.\d+ \[", capsys.readouterr().out)
+
+
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
 )

@@ -38,6 +38,12 @@ def matrices(dataset: Dataset, students: np.ndarray) -> tuple[np.ndarray, np.nda
     return before, similar | similar.T
 
 
+def derived(dataset: Dataset) -> list[str]:
+    """The graphs that `matrices` has to derive."""
+    given = {"prerequisite": dataset.prerequisites, "similarity": dataset.similar}
+    return [name for name, edges in given.items() if edges is None]
+
+
 def similarity_graph(
     dataset: Dataset, students: np.ndarray, size: int = 4
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -38,6 +38,7 @@ class Source:
     )
     q_matrix: str | None = _option(None, "Table that gives each exercise's concepts.")
     prerequisites: str | None = _option(None, "Table with the columns prerequisite and concept.")
+    similar: str | None = _option(None, "Table with the columns concept and similar.")
     hierarchy: str | None = _option(None, "Table with the columns concept and parent.")
     concept_text: str | None = _option(None, "Table with the columns concept and text.")
     concept_separator: str = _option(

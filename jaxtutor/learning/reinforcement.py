@@ -33,8 +33,7 @@ class OnPolicy(struct.PyTreeNode):
 class Replay(struct.PyTreeNode):
     """One step stores fresh rows `[R, ...]`, then makes `updates` updates on stored ones.
 
-    `sample` is given `(data, step)`, so that it can explore less as it goes. `loss` is given
-    `(rows, target)`, where the target parameters follow the learned ones at the rate `tau`.
+    `loss` is given `(rows, target)`, whose parameters follow the learned ones at the rate `tau`.
     """
 
     minimize: Minimize
@@ -45,15 +44,13 @@ class Replay(struct.PyTreeNode):
 
     def init(self, key: Array, data: PyTree) -> TrainState:
         state = self.minimize.init(key, data)
-        rows = jax.eval_shape(
-            self.minimize.objective.sample, key, state.params, (data, state.step)
-        )[0]
+        rows = jax.eval_shape(self.minimize.objective.sample, key, state.params, data)[0]
         buffer = jax.tree.map(lambda x: jnp.zeros((self.kept, *x.shape), x.dtype), rows)
         return state.replace(inner=(state.inner, state.params, buffer))
 
     def step(self, key: Array, state: TrainState, data: PyTree) -> tuple[TrainState, Metrics]:
         (moments, target, buffer), keys = state.inner, jax.random.split(key, 3)
-        rows, gathered = self.minimize.objective.sample(keys[0], state.params, (data, state.step))
+        rows, gathered = self.minimize.objective.sample(keys[0], state.params, data)
         buffer = jax.tree.map(
             lambda old, new: old.at[state.step % self.kept].set(new), buffer, rows
         )

@@ -69,9 +69,9 @@ def sweep(
     cache they would share, else all at once. The program is compiled once for each `fn`, however
     many items there are.
     """
-    count, devices = len(jax.tree.leaves(xs)[0]), _mesh().size
-    chunk_size = chunk_size or (1 if _on_cpu() else -(-count // devices))
-    block = chunk_size * devices
+    count, width = len(jax.tree.leaves(xs)[0]), _mesh().size
+    chunk_size = chunk_size or (1 if _on_cpu() else -(-count // width))
+    block = chunk_size * width
     shared = replicate(shared)
     results = []
     with progress(label, count) as bar:
@@ -93,6 +93,12 @@ def over_seeds(
 ) -> PyTree:
     """`fn(seed_key, *args)` for each seed, stacked as `[seeds, ...]`."""
     return sweep(fn, (seed_keys(key, seeds),), *args, chunk_size=chunk_size)
+
+
+def devices() -> list[Any]:
+    """Every local device, or the one that `jax.default_device` has chosen."""
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    return [chosen] if isinstance(chosen, jax.Device) else jax.local_devices()
 
 
 def student_chunk() -> int:
@@ -172,9 +178,7 @@ def _on_cpu() -> bool:
 
 
 def _mesh() -> Mesh:
-    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
-    devices = [chosen] if isinstance(chosen, jax.Device) else jax.local_devices()
-    return Mesh(np.array(devices), ("items",))
+    return Mesh(np.array(devices()), ("items",))
 
 
 def _observe(watch: Watch, inputs: tuple | None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 
-from jaxtutor.learning.sweep import watched
+from jaxtutor.learning.sweep import devices, watched
 
 Submit = Callable[..., Future]
 
@@ -21,7 +21,7 @@ def workers() -> Iterator[Submit]:
     Leaving the block stops every job at its next compiled call.
     """
     free: queue.SimpleQueue = queue.SimpleQueue()
-    for device in jax.local_devices():
+    for device in devices():
         free.put(device)
     stop = threading.Event()
 
@@ -33,7 +33,7 @@ def workers() -> Iterator[Submit]:
         finally:
             free.put(device)
 
-    pool = ThreadPoolExecutor(jax.local_device_count())
+    pool = ThreadPoolExecutor(len(devices()))
     try:
         yield lambda *job: pool.submit(work, *job)
     finally:

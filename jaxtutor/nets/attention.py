@@ -87,6 +87,9 @@ class AttentionBlock(nn.Module):
             return nn.Dense(width)(tokens).reshape(len(tokens), self.heads, -1).swapaxes(0, 1)
 
         queries = project(x) * (width // self.heads) ** -0.25
+        if self.decays:
+            # Decay pulls logits towards 0, so it favours recent answers only if they are above it.
+            queries += 2 * (width // self.heads) ** -0.5
         shown = project(x if values is None else values)
         own = jnp.sum(queries**2, -1, keepdims=True)
         decay = None

@@ -103,6 +103,7 @@ class Recommender(struct.PyTreeNode):
 
     NEEDS: ClassVar[tuple[str, ...]] = ()  # shared models, by their names in `tracers.registry`
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {}  # what each preset changes, as `--set` would
+    SPACE: ClassVar[dict[str, tuple[float, ...]]] = {}  # the values that `--search` may try
     KIND: ClassVar[str] = "path"  # or "item", "control" or "privileged"
 
     def fit(self, key: Array, problem: Problem) -> tuple[PyTree, Metrics]:

@@ -11,7 +11,14 @@ from jaxtutor.recommenders.item.mmer import MMER
 from jaxtutor.recommenders.item.muloer import MulOER
 from jaxtutor.recommenders.item.nr4der import NR4DER
 from jaxtutor.recommenders.path.ac import AC
+from jaxtutor.recommenders.path.cseal import CSEAL
+from jaxtutor.recommenders.path.dlpr import DLPR
 from jaxtutor.recommenders.path.dqn import DQN
+from jaxtutor.recommenders.path.gehrl import GEHRL
+from jaxtutor.recommenders.path.knowlp import KnowLP
+from jaxtutor.recommenders.path.pksd import PKSD
+from jaxtutor.recommenders.path.rltutor import RLTutor
+from jaxtutor.recommenders.path.src import SRC
 
 # These are in every table.
 REFERENCES: dict[str, Recommender] = {
@@ -37,6 +44,14 @@ METHODS: dict[str, Recommender] = REFERENCES | {
     "ertga": ERTGA(),
     "nr4der": NR4DER(),
     "nr4der_d": NR4DER("d"),
+    "src": SRC(),
     "ac": AC(),
     "dqn": DQN(),
+    "cseal": CSEAL(),
+    "rltutor": RLTutor(),
+    "gehrl": GEHRL(),
+    "dlpr": DLPR(),
+    "pksd": PKSD(),
+    "gepksd": PKSD(encoder="graph"),
+    "knowlp": KnowLP(),
 }

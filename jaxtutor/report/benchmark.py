@@ -4,83 +4,61 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+from jaxtutor.report import benchmark_plots as plots
 from jaxtutor.report import exports, page, style
 
-COLOURS = {"control": style.GREY, "privileged": style.RED, "item": style.BLUE, "path": style.GREEN}
-KINDS = {
-    "control": "control",
-    "privileged": "privileged",
-    "item": "item-level",
-    "path": "path-level",
-}
 
-
-def render(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str:
-    shown = page.labelled({name: tables[name] for name in ("scores", "cost")})
-    scores = shown["scores"]
-    main = scores[scores.condition == scores.condition.iloc[0]]
-    counts = main[main.method == "random"][["dataset", "task", "students", "nothing_to_gain"]]
+def render(
+    record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], derived: Mapping[str, list[str]]
+) -> str:
+    """`derived` names the graphs that each data set lacked."""
+    shown = page.labelled(
+        {name: t for name, t in tables.items() if name not in ("students", "paths", "explanations")}
+    )
+    scores, condition = shown["scores"], shown["scores"].condition.iloc[0]
+    main, cost, curves = (
+        shown[name][shown[name].condition == condition] for name in ("scores", "cost", "curves")
+    )
+    second, trials = shown.get("second_opinion"), shown.get("search")
+    failures = pd.concat([scores, second]).query("status != 'ok'")
     with style.plotting():
         return page.render(
             "benchmark.html",
             record,
             caption=exports.caption(record["settings"]),
-            condition=main.condition.iloc[0],
+            condition=condition,
             wide=list(exports.each_table(tables)),
-            counts=counts,
-            failures=scores[scores.status != "ok"][
-                ["dataset", "condition", "method", "status"]
-            ].drop_duplicates(),
-            gains=[
-                _gains(f"{d}, {t.upper()}", rows)
-                for (d, t), rows in main.groupby(["dataset", "task"], sort=False)
+            counts=main[main.method == "random"][
+                ["dataset", "task", "students", "nothing_to_gain"]
             ],
-            drilling=style.each(main[main.task == "tga"], _drilling),
-            cost=shown["cost"],
+            failures=failures[["dataset", "condition", "method", "status"]].drop_duplicates(),
+            gains=plots.each_task(main, plots.gains),
+            drilling=style.each(main[main.task == "tga"], plots.drilling),
+            opinions=[] if second is None else plots.each_task(second, plots.opinions),
+            agreement=shown.get("agreement"),
+            lost=None if second is None else _lost(second),
+            conditions=[f for kind in plots.EXPERIMENTS for f in plots.experiment(scores, kind)],
+            curves=style.each(curves[curves.curve == "gain"], plots.learning),
+            cost=cost.drop(columns="condition"),
+            costs=style.each(cost, plots.cost),
+            chosen=None
+            if trials is None
+            else trials[trials.chosen].drop(columns=["chosen", "seconds"]),
+            derived={
+                name: graphs
+                for name, graphs in derived.items()
+                if graphs and "path" in set(main.kind)
+            },
         )
 
 
-def _gains(title: str, scores: pd.DataFrame) -> Figure:
-    scores = (
-        scores[scores.method != "random"].dropna(subset="gain").sort_values("gain").reset_index()
-    )
-    figure, axes = style.panel(title, 5.4, 1.3 + 0.19 * len(scores))
-    axes.axvline(0, color=style.GREY, linewidth=1)
-    for kind, rows in scores.groupby("kind"):
-        spread = rows.gain_high - rows.gain
-        axes.errorbar(
-            rows.gain,
-            rows.index,
-            xerr=spread,
-            fmt="o",
-            markersize=4,
-            color=COLOURS[str(kind)],
-            label=KINDS[str(kind)],
-        )
-    axes.set_yticks(scores.index, scores.method)
-    axes.set(xlabel="Gain over random, with its 95% interval")
-    if len(scores):
-        figure.legend(loc="outside lower center", ncols=4)
-    return figure
-
-
-def _drilling(title: str, scores: pd.DataFrame) -> Figure:
-    figure, axes = style.panel(title, 5.4, 4.2)
-    for kind, rows in scores.dropna(subset="value").groupby("kind"):
-        axes.scatter(rows.success, rows.value, 18, color=COLOURS[str(kind)], label=KINDS[str(kind)])
-        for row in rows[rows.kind.isin(["control", "privileged"])].itertuples():
-            axes.annotate(
-                row.method,
-                (row.success, row.value),
-                (0, 5),
-                textcoords="offset points",
-                ha="center",
-                fontsize=8,
-            )
-    axes.margins(0.1)
-    axes.set(xlabel="Mean chance of a right answer along the path", ylabel="TGA")
-    if scores.value.notna().any():
-        figure.legend(loc="outside lower center", ncols=4)
-    return figure
+def _lost(second: pd.DataFrame) -> pd.DataFrame:
+    lost = second[second.carries_over.eq(False).fillna(False)]
+    names = {
+        "gain_first": "first_gain",
+        "gain": "second_gain",
+        "gain_low": "low",
+        "gain_high": "high",
+    }
+    return lost[["dataset", "task", "method", *names]].rename(columns=names)

@@ -56,6 +56,7 @@ class Hidden(struct.PyTreeNode):
 
 
 class Lesson(struct.PyTreeNode):
+    task: Task
     first: Hidden
     now: Hidden
     belief: PyTree  # the state of the model that the tutor watches
@@ -81,7 +82,7 @@ class Classroom(struct.PyTreeNode):
             self.observer.mastery(belief).mean(0),
         )
         hidden = Hidden(state, mastery, task.weights(mastery, self.rules.threshold))
-        lesson = Lesson(hidden, hidden, belief, task.weights(believed, self.rules.threshold))
+        lesson = Lesson(task, hidden, hidden, belief, task.weights(believed, self.rules.threshold))
         none = self.student.curriculum.answer(jnp.int32(-1), jnp.int32(-1), jnp.bool_(False))
         return lesson, self._show(lesson, jnp.int32(-1), none.replace(mask=jnp.bool_(False)))
 
@@ -122,6 +123,7 @@ class Classroom(struct.PyTreeNode):
             correct=answer.correct,
             reward=jnp.float32(0),
             goal=lesson.goal,
+            task=lesson.task,
             answer=answer,
             privileged=lesson.now if self.reveals else None,
         )

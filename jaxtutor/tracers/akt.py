@@ -8,7 +8,7 @@ their mean.
 import flax.linen as nn
 import jax.numpy as jnp
 
-from jaxtutor.base import Array, Curriculum, Interactions, size
+from jaxtutor.base import Array, Curriculum, Interactions, rate, size
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.nets.attention import AttentionBlock, Layout
 from jaxtutor.nets.blocks import by_outcome, fold, lookup, mean_rows
@@ -18,18 +18,21 @@ from jaxtutor.tracers.windowed import Head, Windowed
 
 class AKT(ExerciseAware, Windowed):
     SIZES = {
-        "quick": ("width=16", "feed_forward=16", "training.length=32", *QUICK),
+        "quick": ("width=16", "feed_forward=16", "blocks=1", "training.length=32", *QUICK),
         "paper": (
             *("width=256", "feed_forward=512", "heads=8", "blocks=4", "training.length=200"),
             *(*PAPER, "training.optimizer.learning_rate=1e-4", "dropout=0.2"),
         ),
     }
 
-    width: int = size(64, low=2)
+    width: int = size(32, low=2)
     feed_forward: int = size(64)
     heads: int = size(2)
-    blocks: int = size(1)
-    training: Training = Training(epochs=8, length=64, optimizer=AdamW(4e-3, 0.1))
+    blocks: int = size(2)
+    dropout: float = rate(0.05, high=0.95)
+    exercise_dropout: float = rate(0.03, high=1.0)
+    exercise_penalty: float = rate(100.0)
+    training: Training = Training(epochs=10, batch=16, length=64, optimizer=AdamW(6e-3, 0.1))
 
     def network(self, curriculum: Curriculum) -> nn.Module:
         counts = curriculum.num_concepts, curriculum.num_exercises
@@ -56,6 +59,7 @@ class Network(nn.Module):
         table = self.param("outcome", normal, (2, 2 * self.width))
         outcome, outcome_variation = jnp.split(by_outcome(table, tokens.correct), 2, -1)
         difficulty = lookup(self.param("exercise", zeros, (self.exercises, 1)), tokens.exercise)
+        difficulty *= 5  # so that Adam spreads the scalars, which alone tell exercises apart
         x = question = concept + difficulty * variation
         y = (question + outcome + difficulty * outcome_variation)[: layout.visible.shape[1]]
 

@@ -29,8 +29,9 @@ class DIMKT(ExerciseAware):
 
     width: int = size(64)
     levels: int = size(20)
-    min_attempts: int = size(30)  # for a level of difficulty
+    min_attempts: int = size(100)  # for a level of difficulty
     dropout: float = rate(0.2, high=0.95)
+    exercise_penalty: float = rate(300.0)
     training: Training = Training(epochs=8, length=64, optimizer=AdamW(8e-3, 0.2))
 
     def init(self, key: Array, curriculum: Curriculum) -> Params:

@@ -23,9 +23,9 @@ class DKVMN(Trainable):
     }
 
     slots: int = size(16)
-    width: int = size(32)
+    width: int = size(48)
     dropout: float = rate(0.1, high=0.95)
-    training: Training = Training(epochs=8, optimizer=AdamW(2e-2, 0.05))
+    training: Training = Training(epochs=20, optimizer=AdamW(2e-2, 0.05))
 
     def init(self, key: Array, curriculum: Curriculum) -> Params:
         count, width = curriculum.num_concepts, self.width

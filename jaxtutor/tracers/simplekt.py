@@ -6,7 +6,7 @@ An answer with several concepts is one token, whose concept vectors are their me
 import flax.linen as nn
 import jax.numpy as jnp
 
-from jaxtutor.base import Array, Curriculum, Interactions, size
+from jaxtutor.base import Array, Curriculum, Interactions, rate, size
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.nets.attention import AttentionBlock, Layout, sinusoids
 from jaxtutor.nets.blocks import by_outcome, fold, lookup, mean_rows
@@ -23,11 +23,12 @@ class SimpleKT(ExerciseAware, Windowed):
         ),
     }
 
-    width: int = size(64, low=2)
+    width: int = size(32, low=2)
     feed_forward: int = size(64)
     heads: int = size(2)
     blocks: int = size(2)
-    training: Training = Training(epochs=8, length=64, optimizer=AdamW(4e-3, 0.1))
+    exercise_penalty: float = rate(20.0)
+    training: Training = Training(epochs=12, batch=16, optimizer=AdamW(4e-3, 0.1))
 
     def network(self, curriculum: Curriculum) -> nn.Module:
         counts = curriculum.num_concepts, curriculum.num_exercises

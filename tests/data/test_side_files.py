@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from jaxtutor.data import graphs
 from jaxtutor.errors import UserError
 
 LOG = "user,item,skill,correct\ns,q1,add,1\ns,q2,sub,0\ns,q3,mul,1\ns,q4,div,1\n"
@@ -32,6 +34,16 @@ def test_prerequisite_forms(graph, write, load):
     data = load(LOG, prerequisites=str(write("p.csv", graph)))
     edges = [">".join(edge) for edge in data.concept_ids[data.prerequisites]]
     assert edges == ["add>sub", "add>mul", "sub>div", "mul>div"]
+
+
+@pytest.mark.parametrize(
+    "graph", ["concept,similar\nadd,sub\nadd,mul\n", "Similar to\tSkill\nSub;mul\tadd\n"]
+)
+def test_given_graphs_replace_derived_ones(graph, write, load):
+    data = load(LOG, similar=str(write("s.csv", graph)))
+    pairs = data.concept_ids[np.argwhere(graphs.matrices(data, np.arange(1))[1])].tolist()
+    assert sorted(map("-".join, pairs)) == ["add-mul", "add-sub", "mul-add", "sub-add"]
+    assert graphs.derived(data) == ["prerequisite"]
 
 
 def test_a_cycle_is_broken_and_reported(write, load):

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 import pytest
 
 from jaxtutor import settings
+from jaxtutor.benchmark import chain
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.recommenders.registry import METHODS
 from jaxtutor.studies.benchmark import Config
@@ -38,3 +39,14 @@ class IgnoresAllowed(Ranker):
 def test_the_contract_catches_faults(method, fault):
     with pytest.raises(AssertionError, match=fault):
         check_recommender(method)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, method in METHODS.items() if method.KIND == "path"]
+)
+def test_every_path_level_method_nears_the_optimum_on_a_planted_chain(name):
+    assert 0.9 <= chain.share_of_optimum(METHODS[name]) <= 1 + 1e-5
+
+
+def test_drilling_the_target_does_not_solve_the_chain():
+    assert chain.share_of_optimum(METHODS["targeted"]) < 0

@@ -15,7 +15,7 @@ from jaxtutor.tracers.ensemble import Ensemble
 from tests.recommenders.untrained import chain_problem, quickly, random_nets
 
 LENGTH, KEY = 6, jax.random.key(0)
-METHOD = RLTutor(width=4, starts=2, rounds=2, episodes=2)
+METHOD = RLTutor(width=4, starts=2, rounds=2, episodes=2, delay=0.0)
 
 
 @pytest.fixture(scope="module")

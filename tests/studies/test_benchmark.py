@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,7 @@ from jaxtutor.benchmark.cases import Cases
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.studies import benchmark
-from jaxtutor.studies.benchmark import arena, cells
+from jaxtutor.studies.benchmark import arena, cells, search, spaces, study
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.tally import Tally
@@ -20,7 +21,9 @@ LOG = dataclasses.replace(awkward_log(), name="a_b&<i>")
 
 
 class Easiest(Ranker):
-    sign: float = rate(1.0, low=-1)
+    SPACE = {"sign": (-1, -2, -3), "dkt.training.optimizer.learning_rate": (0.01,)}
+
+    sign: float = rate(1.0, low=-3)
 
     def fit(self, key, problem):
         return (-self.sign * problem.context.curriculum.difficulty, np.zeros(0)), {
@@ -38,10 +41,22 @@ class Broken(Ranker):
 
 
 def configure(*changes, log=LOG, **fields):
-    """A counting tracer stands in for the DKT, since it compiles at once."""
+    """A counting tracer stands in for the others, since it compiles at once."""
     fields = {"methods": ("dktrec",), "own": {"easiest": Easiest()}, "length": 4} | fields
-    models = {"dkt": Tally(Training(epochs=2, length=8))}
+    models = dict.fromkeys(("dkt", "dimkt"), Tally(Training(epochs=2, length=8)))
     return benchmark.Config.of("quick", *changes, dataset=(log,), models=models, **fields)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_device():
+    """Each device would compile every program again."""
+    with jax.default_device(jax.devices()[0]):
+        yield
+
+
+@pytest.fixture
+def no_page(monkeypatch):
+    monkeypatch.setattr(study.report, "render", lambda *_: None)
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +107,7 @@ def test_files_keep_text_as_text(finished):
     assert "lookahead (privileged)" in benchmark.summary(tables)
 
 
+@pytest.mark.usefixtures("no_page")
 def test_a_finished_cell_is_never_recomputed_and_a_seed_ignores_its_neighbours(
     finished, monkeypatch
 ):
@@ -117,8 +133,69 @@ def test_what_a_test_student_does_after_the_cut_changes_no_recommendation(finish
         exercise[begin:end] = rng.integers(24, size=end - begin)
         sets[begin:tail], sets[tail:end] = 0, rng.permutation(sets[tail:end])
     log = dataclasses.replace(LOG, exercise=exercise, concept_set=sets, correct=correct)
-    paths = benchmark.run(configure(log=log))["paths"]
+    paths = benchmark.run(configure(log=log, second_opinion=False))["paths"]
     pd.testing.assert_frame_equal(paths, finished[1]["paths"])
+
+
+def test_the_second_opinion_ranks_the_same_fitted_methods(finished):
+    both, agreement = (
+        finished[1][name].query("task == 'tga'") for name in ("second_opinion", "agreement")
+    )
+    assert "lookahead" not in set(both.method)
+    scored = both.dropna(subset="value")
+    assert (scored.value != scored.value_first).all()
+    assert agreement.spearman.item() == pytest.approx(
+        stats.spearmanr(scored.value, scored.value_first).statistic
+    )
+    assert both.carries_over.notna().equals(both.versus_random_first == "better")
+
+
+def test_conditions_change_what_methods_see_and_never_the_evaluator(tmp_path):
+    tables = benchmark.run(
+        configure(conditions=("clean", "cold5", "noise20"), second_opinion=False), tmp_path
+    )
+    values = (
+        tables["scores"]
+        .query("task == 'gpp'")
+        .pivot(index="method", columns="condition", values="value")
+    )
+    assert values.loc["random"].nunique() == 1 and values.loc["lookahead"].nunique() == 1
+    assert values.loc["dktrec"].nunique() == 3
+    assert values.cold5.easiest == values.clean.easiest
+    assert "noisy labels" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.usefixtures("no_page")
+def test_the_search_picks_on_validation_students_within_its_time_and_resumes(
+    finished, tmp_path, monkeypatch
+):
+    tables = benchmark.run(configure(methods=(), search=20, second_opinion=False), tmp_path)
+    trials, best = tables["search"], tables["search"].query("chosen")
+    assert len(trials) == 4 and trials.settings[0] == "" and best.value.item() == trials.value.max()
+    assert trials.value.nunique() == 2  # only the sign matters
+    first = tables["paths"].query("method == 'easiest'").exercise.iloc[0]
+    assert (
+        first == finished[1]["paths"].query("method == 'easiest'").exercise.iloc[0]
+    ) == best.trial.eq(0).item()
+    untuned = benchmark.run(configure(methods=(), second_opinion=False), tmp_path)["scores"]
+    pd.testing.assert_frame_equal(
+        tables["scores"].query("method != 'easiest'"), untuned.query("method != 'easiest'")
+    )
+
+    monkeypatch.setattr(cells, "sweep", None)
+    again = benchmark.run(configure(methods=(), search=20, second_opinion=False), tmp_path)
+    pd.testing.assert_frame_equal(again["search"], trials)
+    monkeypatch.undo()
+    hurried = benchmark.run(
+        configure("search_minutes=0", methods=(), search=20, second_opinion=False), tmp_path
+    )
+    assert hurried["search"].status.tolist() == ["ok", *["out of time"] * 3]
+
+
+def test_every_space_names_real_settings():
+    config = benchmark.Config()
+    for name in spaces.SPACES:
+        assert len(search.draw_trials(dataclasses.replace(config, search=3), name)) == 3
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The user's optional tables: a Q-matrix, prerequisites, a hierarchy, text and weights."""
+"""The user's optional tables: a Q-matrix, graphs, a hierarchy, concept text and weights."""
 
 import collections
 import dataclasses
@@ -20,7 +20,7 @@ from jaxtutor.data.structure import ancestors
 from jaxtutor.data.table import Table, key, names
 from jaxtutor.errors import UserError
 
-OPTIONS = ("q_matrix", "prerequisites", "hierarchy", "concept_text")
+OPTIONS = ("q_matrix", "prerequisites", "similar", "hierarchy", "concept_text")
 _EXERCISE = ["exercise", *HEADERS["exercise"], "id"]
 _CONCEPT = ["concept", *HEADERS["concept"], "id"]
 _EARLIER = names(
@@ -28,6 +28,8 @@ _EARLIER = names(
     "prereqid requires from source earlier before"
 )
 _LATER = _CONCEPT + names("to target later after dependent name")
+_ONE = _CONCEPT + names("concept1 concepta from source")
+_OTHER = names("similar similarto similarconcept related other concept2 conceptb to target")
 _CHILD = _CONCEPT + names("child childid name")
 _PARENT = names("parent parentid parentconcept parentname group category unit chapter topic")
 _PARENT += names("groupid categoryid unitid chapterid topicid")
@@ -63,7 +65,7 @@ def apply(log: Log, source: Source, origin: str) -> None:
         if "exercise" not in ids:
             raise UserError(f"{origin} has no exercises, so --q_matrix cannot apply to it.")
         structure.q_matrix = _q_matrix(source.q_matrix, source, _Ids(ids["exercise"].values))
-    if not (source.prerequisites or source.hierarchy or source.concept_text):
+    if not (source.prerequisites or source.similar or source.hierarchy or source.concept_text):
         return
     concepts = _Ids(name for members in log.members(origin) for name in members)
     if path := source.prerequisites:
@@ -74,6 +76,15 @@ def apply(log: Log, source: Source, origin: str) -> None:
             for earlier in _listed(cell, concepts)
             if earlier and later
         ]
+    if path := source.similar:
+        pairs = _pairs(_open(path, source, _ONE + _OTHER), _ONE, _OTHER, concepts)
+        structure.similarity = {
+            (concepts[name], other): 1.0
+            for name, cell in pairs
+            for other in _listed(cell, concepts)
+        }
+        if not any(a in concepts and b in concepts for a, b in structure.similarity):
+            raise UserError(f"{path}: no row names two concepts of the log.")
     if path := source.hierarchy:
         structure.paths = _hierarchy(_open(path, source, _CHILD + _PARENT), concepts)
     if path := source.concept_text:

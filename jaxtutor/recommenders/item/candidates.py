@@ -9,9 +9,8 @@ numbers.
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 
-from jaxtutor.base import Array, Interactions, size, take
+from jaxtutor.base import Array, Interactions, choice, size, take
 from jaxtutor.kernels.exercises import cosine_to, success_chance
 from jaxtutor.recommenders.base import Context, Ranker, Ranking
 from jaxtutor.recommenders.item import student
@@ -45,9 +44,7 @@ class NeedFilter(Ranker):
     pool: int = size(150)  # raised to the list's length
     per_set: int = size(10)  # a value of at least `pool` lifts the limit
     # "toward" measures 1 - cos(need, q). "away" measures cos, so prefers what is not needed.
-    cosine: str = struct.field(
-        pytree_node=False, default="toward", metadata={"choices": ("toward", "away")}
-    )
+    cosine: str = choice("toward", "away")
 
     def candidates(
         self, context: Context, history: Interactions, allowed: Array, success: Array

@@ -27,7 +27,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxtutor.base import Array, Interactions, Metrics, PyTree, rate, size, take
+from jaxtutor.base import Array, Interactions, Metrics, PyTree, choice, rate, size, take
 from jaxtutor.kernels import triples
 from jaxtutor.kernels.exercises import cosine_to, mean_over, success_chance
 from jaxtutor.learning.learners import AdamW, Minimize
@@ -169,11 +169,7 @@ class Graph(struct.PyTreeNode):
 class KG4Ex(Ranker):
     """The method's settings, and its `Objective` on a `Graph`."""
 
-    embedding: str = struct.field(
-        pytree_node=False,
-        default="transe_adv",
-        metadata={"choices": ("transe", "transe_adv", "rotate")},
-    )
+    embedding: str = choice("transe_adv", "transe", "rotate")
     rule: KG4ExRule = KG4ExRule()
     edges: int = size(10)  # recommend triples for each student
     students: int = size(2048)  # in the graph

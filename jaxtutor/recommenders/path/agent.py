@@ -85,10 +85,10 @@ class Agent(Player):
 
         return sum(decider_loss(*item) for item in episodes.choices.items())
 
-    def returns(self, choice: Choice, rewards: Array) -> Array:
+    def returns(self, choice: Choice, rewards: Array, discount: Array = None) -> Array:
         """One episode's lambda-returns `[N]`. A decision earns every reward until the next one."""
         decides, value = (jnp.append(x[1:], 0) for x in (choice.acted, choice.value))
-        discount = jnp.full(len(rewards), self.gamma)
+        discount = jnp.full(len(rewards), self.gamma) if discount is None else discount
         return pg.lambda_returns(rewards, discount, value, jnp.where(decides, self.gae_lambda, 1))
 
     def train(

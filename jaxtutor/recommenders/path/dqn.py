@@ -12,6 +12,7 @@ from flax import struct
 
 from jaxtutor.base import Array, Decision, Metrics, PyTree, rate, size
 from jaxtutor.kernels.td import q_learning_target
+from jaxtutor.learning.clocked import Clocked
 from jaxtutor.learning.learners import AdamW, Minimize
 from jaxtutor.learning.loop import fit
 from jaxtutor.learning.reinforcement import Replay
@@ -73,7 +74,7 @@ class DQN(Player):
             _Backups(self, context, params), self.optimizer, self.rounds * self.updates
         )
         learner = Replay(minimize, self.kept, self.updates, self.batch, self.tau)
-        state, curves = fit(key, learner, practice, self.rounds)
+        state, curves = fit(key, Clocked(learner), practice, self.rounds)
         return params | {"nets": state.params}, curves
 
 

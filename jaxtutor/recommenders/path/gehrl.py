@@ -20,7 +20,6 @@ from flax import struct
 
 from jaxtutor.base import Array, Decision, Interactions, PyTree, rate, size
 from jaxtutor.kernels.embedding import nearest, node2vec
-from jaxtutor.kernels.policy_gradient import lambda_returns
 from jaxtutor.nets.heads import Options
 from jaxtutor.recommenders.base import Context, Problem, set_concept
 from jaxtutor.recommenders.path.agent import Agent
@@ -102,7 +101,5 @@ class GEHRL(Agent):
         low = Earned(episode.rewards["concept"] + self.beta * gain * ends, self.gamma * ~ends)
         return episode.replace(rewards={"subgoal": high, "concept": low})
 
-    def returns(self, choice: Choice, rewards: Earned) -> Array:
-        decides, value = (jnp.append(x[1:], 0) for x in (choice.acted, choice.value))
-        mix = jnp.where(decides, self.gae_lambda, 1)
-        return lambda_returns(rewards.reward, rewards.discount, value, mix)
+    def returns(self, choice: Choice, rewards: Earned, discount: Array = None) -> Array:
+        return super().returns(choice, rewards.reward, rewards.discount)

@@ -5,7 +5,7 @@ each decider earns from the answer (`observe`). A decider is a network, named in
 `params["fixed"]` holds whatever was worked out beforehand, such as routes on a graph.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -83,7 +83,7 @@ class Episodes(struct.PyTreeNode):
 class Player(Recommender):
     """A subclass supplies `act`, `network` and `train`."""
 
-    NEEDS = (SANDBOX,)
+    NEEDS: ClassVar[tuple[str, ...]] = (SANDBOX,)
     SIZES = {"quick": QUICK, "paper": PAPER}
 
     width: int = size(64, low=2)

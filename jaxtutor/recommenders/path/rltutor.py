@@ -6,8 +6,8 @@ with the task's weights.
 
 Recall is 1 just after any answer, right or wrong. So that reward pays for touching the targets
 often, whether or not they are learned, and a lone target is best drilled without its prerequisites.
-`delay` asks for recall that much later, which leaves nearly `u` alone when it is long. The paper's
-reward has no delay.
+`delay` asks for recall that much later, which leaves nearly `u` alone when it is long. It is 100
+here, and `delay=0` is the paper's reward.
 
 Our interpretations:
 - DAS3H is fitted once on the training students, and one policy is trained for all students. Only
@@ -15,8 +15,7 @@ Our interpretations:
 - The items of the reward are concepts. Time is in minutes, or in answers in a log without times.
 - Rewards are measured from the episode's first log recall, which changes no policy's rank.
 - The policy is a feed-forward network on the inner model's state, in place of a GRU on the answers.
-- GPP's unmastered concepts are those of the inner model. The observer serves only to tell which
-  task is set.
+- GPP's unmastered concepts are those of the inner model.
 """
 
 import jax.numpy as jnp
@@ -66,7 +65,7 @@ class RLTutor(Agent):
     ability_deviation: float = rate(0.6)  # of its prior; 0 turns refitting off
     fading_rate: float = rate(0.3, low=1e-6)
     fading_power: float = rate(0.8)
-    delay: float = rate(0.0)  # added to every lag
+    delay: float = rate(100.0)  # added to every lag
 
     def inner(self, context: Context) -> Ensemble:
         """The inner model, whose states are `Student`s."""
@@ -99,7 +98,8 @@ class RLTutor(Agent):
         return self._view(context, self.inner(context).after(history))
 
     def act(self, key: Array, turn: Turn, memory: View) -> tuple[View, Decision, dict[str, Choice]]:
-        view = memory.replace(goal=select(turn.step == 0, self._goal(turn, memory), memory.goal))
+        goal = turn.observation.task.weights(memory.mastery, turn.context.rules.threshold)
+        view = memory.replace(goal=select(turn.step == 0, goal, memory.goal))
         features = jnp.append(self.inner(turn.context).features(view.student), view.reward)
         seen = turn.observation.replace(features=features, mastery=view.mastery, goal=view.goal)
         options = turn.replace(observation=seen).options()
@@ -118,13 +118,3 @@ class RLTutor(Agent):
         mastery = self.inner(context).mastery(student).mean(0)
         recall = self.recall(mastery, student.lag[0])
         return View(student, mastery, recall, recall, jnp.zeros_like(mastery))
-
-    def _goal(self, turn: Turn, view: View) -> Array:
-        """The task's weights `[C]` by the inner model, at the first step."""
-        seen, rules = turn.observation, turn.context.rules
-        if turn.exploring:
-            return seen.goal  # in its own room, the inner model is the observer
-        # An observation does not name its task, so GPP is told by the weights that it would have.
-        gpp = rules.tasks(seen.goal)["gpp"]
-        is_gpp = jnp.allclose(seen.goal, gpp.weights(seen.mastery, rules.threshold))
-        return jnp.where(is_gpp, gpp.weights(view.mastery, rules.threshold), seen.goal)

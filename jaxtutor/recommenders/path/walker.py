@@ -16,8 +16,6 @@ Our interpretations:
   the policy learns to weigh. There is no learned embedding of that graph.
 """
 
-from typing import Any, ClassVar
-
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -59,7 +57,7 @@ class Walk(struct.PyTreeNode):
 class Walker(Agent):
     """A subclass says where the walk begins (`opening`), and may add deciders (`next_concept`)."""
 
-    NEEDS: ClassVar[tuple[Any, ...]] = (SANDBOX, TRACER)
+    NEEDS = (SANDBOX, TRACER)
     SIZES = {
         "quick": (*QUICK, "rounds=50", "epochs=2", "shelf=4"),
         "paper": (*PAPER, "epochs=10", "shelf=32", "optimizer.learning_rate=1e-3"),

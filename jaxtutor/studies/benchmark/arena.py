@@ -51,12 +51,13 @@ def check_usable(dataset: Dataset, config: Config) -> None:
     for condition in config.conditions_run:
         if (seen := conditions.for_training(condition, dataset)) is not dataset:
             trace.check_learnable(seen, config.fold)
-    lengths = dataset.lengths[dataset.split(config.fold).test]
-    if np.sum(lengths >= config.cut.min_answers) < MIN_STUDENTS:
-        raise UserError(
-            f"{dataset.origin or dataset.name} has fewer than {MIN_STUDENTS} test students with "
-            f"{config.cut.min_answers} answers. Lower it with --set cut.min_answers=N."
-        )
+    for part in ("test", "valid") if config.search else ("test",):
+        lengths = dataset.lengths[getattr(dataset.split(config.fold), part)]
+        if np.sum(lengths >= config.cut.min_answers) < MIN_STUDENTS:
+            raise UserError(
+                f"{dataset.origin or dataset.name} has fewer than {MIN_STUDENTS} {part} students "
+                f"with {config.cut.min_answers} answers. Lower that with --set cut.min_answers=N."
+            )
 
 
 class Models:
@@ -66,7 +67,7 @@ class Models:
         self, dataset: Dataset, fold: int, store: Store, submit: Submit, label: str
     ) -> None:
         self.dataset, self.fold, self.store, self.label = dataset, fold, store, label
-        self.split, self._submit = dataset.split(fold), submit
+        self.split, self.submit = dataset.split(fold), submit
         self.curriculum = sequences.curriculum(dataset, self.split.train)
         self._jobs: dict[tuple[str, ...], Future[list[Arrays]]] = {}
 
@@ -91,7 +92,7 @@ class Models:
             return [{"params": take(fitted.params, i), "cost": cost} for i in range(len(missing))]
 
         if stages not in self._jobs:
-            self._jobs[stages] = self._submit(self.store.get_each, stages, compute)
+            self._jobs[stages] = self.submit(self.store.get_each, stages, compute)
         return self._jobs[stages]
 
 
@@ -103,20 +104,14 @@ class Judge(NamedTuple):
 
 
 class Arena:
-    """The clean log, its test cases and its evaluator. No method is given any of them."""
+    """The clean log, the cases of one held-out `part` and the evaluators. No method gets them."""
 
     def __init__(
-        self,
-        dataset: Dataset,
-        config: Config,
-        store: Store,
-        submit: Submit,
-        weights: np.ndarray | None,
+        self, clean: Models, config: Config, weights: np.ndarray | None, part: str
     ) -> None:
-        self.dataset, self.config, self.store, self.submit = dataset, config, store, submit
-        self.weights = weights
-        self.clean = Models(dataset, config.fold, store, submit, dataset.label)
-        self.cases = Cases.of(dataset, self.clean.split.test, config.cut)
+        self.clean, self.config, self.weights, self.part = clean, config, weights, part
+        self.dataset, self.store, self.submit = clean.dataset, clean.store, clean.submit
+        self.cases = Cases.of(self.dataset, getattr(clean.split, part), config.cut)
         self._judges: dict[Evaluator, Future[Judge]] = {}
 
     def stage(self, evaluator: Evaluator) -> str:
@@ -124,7 +119,9 @@ class Arena:
         config, weights = self.config, None if self.weights is None else self.weights.tolist()
         protocol = config.fold, config.cut, config.rules, config.length, config.draws, weights
         tracer = config.models[evaluator.model]
-        return stage_name("arena", self.dataset.fingerprint, evaluator, tracer, *protocol)
+        return stage_name(
+            "arena", self.dataset.fingerprint, self.part, evaluator, tracer, *protocol
+        )
 
     def judge(self, evaluator: Evaluator) -> Future[Judge]:
         tracer, key = self.config.models[evaluator.model], (Purpose.EVALUATOR, evaluator.seed)
@@ -149,9 +146,10 @@ class View:
 
     def __init__(self, arena: Arena, condition: str) -> None:
         self.arena, self.condition, config = arena, condition, arena.config
-        self.label = arena.dataset.label + (
-            "" if condition == conditions.CLEAN else f", {condition}"
-        )
+        details = [
+            word for word in (condition, arena.part) if word not in (conditions.CLEAN, "test")
+        ]
+        self.label = ", ".join([arena.dataset.label, *details])
         seen = conditions.for_training(condition, arena.dataset)
         self.models = arena.clean
         if seen is not arena.dataset:

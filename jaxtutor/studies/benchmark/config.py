@@ -2,6 +2,7 @@
 
 import dataclasses
 import pkgutil
+from collections.abc import Iterable
 from typing import ClassVar
 
 from jaxtutor import settings
@@ -28,7 +29,8 @@ class Evaluator:
 @dataclasses.dataclass(frozen=True)
 class Config(Study):
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
-        "quick": ("evaluator.members=1", "draws=4", "cut.shown=50")
+        "quick": ("evaluator.members=1", "draws=4", "cut.shown=50"),
+        "paper": ("search_minutes=1440",),
     }
     DEFINITIONS: ClassVar[dict[str, tuple[str, ...]]] = {
         "published": ("rules.response=thresholded", "rules.metric=count", "cut.max_answers=200")
@@ -42,6 +44,10 @@ class Config(Study):
     cut: Cut = Cut()
     rules: Rules = Rules()
     evaluator: Evaluator = Evaluator()
+    second_opinion: bool = True  # also score each method on the clean log with `second`
+    second: Evaluator = Evaluator("dimkt", members=1)
+    search: int = bounded(0, 0, 1000)  # trials for each method and data set
+    search_minutes: float = bounded(30.0, 0)  # after which a method starts no further trial
     models: dict[str, Trainable] = settings.registry(MODELS)
     recommenders: dict[str, Recommender] = settings.registry(METHODS)
     own: dict[str, Recommender] = settings.registry({})  # yours, which always run
@@ -59,6 +65,11 @@ class Config(Study):
             for model in set(method.NEEDS) - set(self.models):
                 hint = settings.suggest(model, self.models)
                 raise UserError(f"{name} needs {model!r}, which is no shared model. {hint}")
+
+    def evaluators(self, condition: str, name: str) -> list[Evaluator]:
+        """Who scores a method. A privileged one would only plan on the second simulator too."""
+        twice = condition == conditions.CLEAN and self.methods_run[name].KIND != "privileged"
+        return [self.evaluator, self.second] if twice and self.second_opinion else [self.evaluator]
 
     @property
     def conditions_run(self) -> list[str]:
@@ -80,12 +91,17 @@ class Config(Study):
         return {name: self.recommenders[name] for name in names} | self.own
 
 
-def import_method(path: str, preset: str) -> tuple[str, Recommender]:
-    """For `module:Class`, its name in lower case and an instance at the preset's sizes."""
-    try:
-        kind = pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"The method {path!r} cannot be imported: {error}.") from None
-    if not (isinstance(kind, type) and issubclass(kind, Recommender)):
-        raise UserError(f"{path} must be a subclass of Recommender or Ranker.")
-    return kind.__name__.lower(), settings.sized(kind(), preset)
+def import_methods(paths: Iterable[str], preset: str) -> dict[str, Recommender]:
+    """For each `module:Class`, an instance at the preset's sizes, under its name in lower case."""
+    methods: dict[str, Recommender] = {}
+    for path in dict.fromkeys(paths):
+        try:
+            kind = pkgutil.resolve_name(path)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise UserError(f"The method {path!r} cannot be imported: {error}.") from None
+        if not (isinstance(kind, type) and issubclass(kind, Recommender)):
+            raise UserError(f"{path} must be a subclass of Recommender or Ranker.")
+        if (name := kind.__name__.lower()) in methods:
+            raise UserError(f"Two of your methods are called {name}. Rename one class.")
+        methods[name] = settings.sized(kind(), preset)
+    return methods

@@ -2,11 +2,15 @@
 
 import functools
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from jaxtutor import results, runtime, testing
+from jaxtutor.benchmark.conditions import CLEAN
 from jaxtutor.checkpoint import Store, program_digest, stage_name
+from jaxtutor.data import graphs
 from jaxtutor.data.readers.side_files import read_weights
 from jaxtutor.datasets import load_all
 from jaxtutor.learning.workers import workers
@@ -14,13 +18,16 @@ from jaxtutor.recommenders.base import Recommender
 from jaxtutor.report import benchmark as report
 from jaxtutor.report import exports
 from jaxtutor.studies.benchmark import tables as tabulate
-from jaxtutor.studies.benchmark.arena import Arena, View, check_usable
-from jaxtutor.studies.benchmark.cells import Cell
+from jaxtutor.studies.benchmark.arena import Arena, Models, View, check_usable
+from jaxtutor.studies.benchmark.cells import Cell, Run, run_all
 from jaxtutor.studies.benchmark.config import Config
+from jaxtutor.studies.benchmark.search import search
 
 
 def run(config: Config, out: Path | str | None = None) -> results.Tables:
     """The tables `scores`, `average`, `cost`, `students`, `paths`, `explanations` and `curves`.
+
+    A second opinion adds `second_opinion` and `agreement`, and a search adds `search`.
 
     With `out`, everything is saved with a report, and a rerun does only the cells that are missing.
     A method that fails has its reason in `status`.
@@ -42,11 +49,17 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
         parts, store = [], Store(saved.folder)
         for dataset, custom in zip(datasets, weights, strict=True):
             with workers() as submit:
-                parts += _run_arena(Arena(dataset, config, store, submit, custom), own)
+                clean = Models(dataset, config.fold, store, submit, dataset.label)
+                parts += _run_dataset(clean, config, custom, own)
         tables = results.join(parts)
         tables["average"] = tabulate.average(tables["scores"], tables["students"])
+        if saved.folder is None:
+            return tables
+        derived = {dataset.label: graphs.derived(dataset) for dataset in datasets}
         saved.write(
-            tables, report.render(saved.record, tables), exports.table_one(saved.record, tables)
+            tables,
+            report.render(saved.record, tables, derived),
+            exports.table_one(saved.record, tables),
         )
     return tables
 
@@ -56,29 +69,32 @@ def summary(tables: results.Tables) -> str:
     return exports.as_text(tables)
 
 
-def _run_arena(arena: Arena, digests: Mapping[str, str]) -> list[results.Tables]:
-    config = arena.config
+def _run_dataset(
+    clean: Models, config: Config, weights: np.ndarray | None, digests: Mapping[str, str]
+) -> list[results.Tables]:
+    chosen: dict[str, Config] = {}
+    trials: results.Tables = {}
+    if config.search:
+        chosen, trials = search(View(Arena(clean, config, weights, "valid"), CLEAN), digests)
+    arena, seeds = (
+        Arena(clean, config, weights, "test"),
+        range(config.seed, config.seed + config.seeds),
+    )
     views = [View(arena, condition) for condition in config.conditions_run]
-    cells = [
-        [
-            Cell(view, name, method, digests.get(name, ""))
-            for name, method in config.methods_run.items()
-        ]
-        for view in views
-    ]
-    # Models are queued first, so that no core idles while a cell waits for one.
-    waiting: Sequence[Cell] = [cell for row in cells for cell in row if not cell.finished]
-    judge = arena.judge(config.evaluator) if waiting else None
-    for model in config.models:
-        for cell in waiting:
-            if model in cell.tracers:
-                cell.ask_for_model(model)
-    jobs = [{cell.name: cell.start() for cell in row} for row in cells]
-    if judge:
-        judge.result()  # without it no cell can succeed, so its failure ends the run
+
+    def cell(view: View, name: str) -> Cell:
+        runs = [Run.of(chosen.get(name, config), name, seed) for seed in seeds]
+        return Cell(
+            view, name, runs, config.evaluators(view.condition, name), digests.get(name, "")
+        )
+
+    outcomes = iter(run_all([cell(view, name) for view in views for name in config.methods_run]))
     return [
-        tabulate.of_view(view, {name: job.result() for name, job in row.items()})
-        for view, row in zip(views, jobs, strict=True)
+        *(
+            tabulate.of_view(view, {name: next(outcomes) for name in config.methods_run})
+            for view in views
+        ),
+        trials,
     ]
 
 

@@ -1,6 +1,6 @@
-"""Turns the cells of one view into tables, and averages over data sets."""
+"""The scores of one view with their intervals, the second opinion, and the average."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,9 @@ import pandas as pd
 
 from jaxtutor import results
 from jaxtutor.base import stack
-from jaxtutor.data.dataset import Dataset
 from jaxtutor.stats import intervals
 from jaxtutor.stats.intervals import Interval
+from jaxtutor.studies.benchmark import details
 from jaxtutor.studies.benchmark.arena import MIN_STUDENTS, View
 from jaxtutor.studies.benchmark.cells import Outcome
 
@@ -21,31 +21,37 @@ _SCORES = (
     "method kind task value low high gain gain_low gain_high versus_random success concepts "
     "students nothing_to_gain seed_sd status"
 )
-_COLUMNS = {
-    "students": "method task student gain",
-    "paths": "method task student step exercise concepts correct",
-    "explanations": "method student rank exercise term value",
-    "curves": "method seed curve progress value",
-    "cost": "method train_s shared_s infer_s peak_mb",
-}
 
 
-def of_view(view: View, outcomes: Mapping[str, Outcome]) -> results.Tables:
-    """`scores`, `cost`, `students`, `paths`, `explanations` and `curves`."""
-    parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
-    for method, outcome in outcomes.items():
-        for name, columns in _details(view, outcome) if outcome.seeds else ():
-            parts[name].append(pd.DataFrame({"method": method, **columns}))
-    tables = {"scores": _scores(view, outcomes)} | {
-        name: pd.concat(frames) if frames else pd.DataFrame(columns=_COLUMNS[name].split())
-        for name, frames in parts.items()
-    }
+def of_view(view: View, outcomes: Mapping[str, Sequence[Outcome]]) -> results.Tables:
+    """The tables of one view, from each method's outcome with each evaluator."""
+    first = {name: own[0] for name, own in outcomes.items()}
+    tables = {"scores": _scores(view, first)} | details.tables(view, first)
+    if second := {name: own[1] for name, own in outcomes.items() if own[1:]}:
+        tables |= _second_opinion(tables["scores"], _scores(view, second))
     for table in tables.values():
         table.insert(0, "condition", view.condition)
-    protocol = view.arena.config.protocol
+    dataset, protocol = view.arena.dataset, view.arena.config.protocol
+    return {name: results.tidy(dataset, t).assign(protocol=protocol) for name, t in tables.items()}
+
+
+def _second_opinion(first: pd.DataFrame, second: pd.DataFrame) -> results.Tables:
+    """A gain carries over if both simulators find the method better than random."""
+    shown = first[["method", "task", "value", "gain", "versus_random"]]
+    both = second.merge(shown, on=["method", "task"], suffixes=("", "_first"))
+    claimed = both.versus_random_first.eq("better") & both.value.notna()
+    both["carries_over"] = both.versus_random.eq("better").astype("boolean").where(claimed)
+    agreement = [
+        {
+            "task": task,
+            "methods": len(rows),
+            "spearman": rows[["value", "value_first"]].corr("spearman").iloc[0, 1],
+        }
+        for task, rows in both.dropna(subset=["value", "value_first"]).groupby("task", sort=False)
+    ]
     return {
-        name: results.tidy(view.arena.dataset, t).assign(protocol=protocol)
-        for name, t in tables.items()
+        "second_opinion": both,
+        "agreement": pd.DataFrame(agreement, columns=["task", "methods", "spearman"]),
     }
 
 
@@ -85,7 +91,7 @@ def _mean_of_cells(gains: pd.Series) -> Interval:
 
 def _scores(view: View, outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
     config, count = view.arena.config, len(view.arena.cases.student)
-    runs = {name: stack([s["tasks"] for s in o.seeds]) for name, o in outcomes.items() if o.seeds}
+    runs = {name: stack([s["tasks"] for s in o.runs]) for name, o in outcomes.items() if o.runs}
     tables = []
     for task in (*TASKS, *(["custom"] if view.arena.weights is not None else [])):
         gains = {name: run[task]["gain"] for name, run in runs.items()}  # [seeds, N]
@@ -133,52 +139,3 @@ def _over_students(gains: np.ndarray) -> Interval:
 def _columns(value: Interval, gain: Interval) -> dict[str, float]:
     names = "value", "low", "high", "gain", "gain_low", "gain_high"
     return dict(zip(names, (value.value, *value.bounds(), gain.value, *gain.bounds()), strict=True))
-
-
-def _details(view: View, outcome: Outcome) -> Iterator[tuple[str, dict[str, Any]]]:
-    dataset, config, first = view.arena.dataset, view.arena.config, outcome.seeds[0]["tasks"]
-    student = dataset.student_ids[view.arena.cases.student]
-    steps = {
-        "student": student.repeat(config.length),
-        "step": np.tile(np.arange(config.length) + 1, len(student)),
-    }
-    for task, path in first.items():
-        gain = np.mean([seed["tasks"][task]["gain"] for seed in outcome.seeds], 0)
-        yield "students", {"task": task, "student": student, "gain": gain}
-        named = _name_exercises(
-            dataset, view.arena.clean.curriculum.concepts, path["exercise"].ravel()
-        )
-        yield "paths", {"task": task, **steps, **named, "correct": path["correct"].ravel()}
-        for term, values in path.get("reasons", {}).items() if task == TASKS[0] else ():
-            place = {
-                "student": steps["student"],
-                "rank": steps["step"],
-                "exercise": named["exercise"],
-            }
-            yield "explanations", place | {"term": term, "value": values.ravel()}
-    for seed, saved in enumerate(outcome.seeds, config.seed):
-        for curve, values in saved["curves"].items():
-            pieces = np.array_split(values, min(len(values), 50))
-            progress = np.cumsum([len(piece) for piece in pieces]) / len(values)
-            yield (
-                "curves",
-                {
-                    "seed": seed,
-                    "curve": curve,
-                    "progress": progress,
-                    "value": [p.mean() for p in pieces],
-                },
-            )
-    cost = pd.DataFrame([seed["cost"] for seed in outcome.seeds], dtype=float).mean()
-    cost["train_s"] = cost.fit_s + cost.shared_s
-    yield "cost", {name: [cost[name]] for name in _COLUMNS["cost"].split()[1:]}
-
-
-def _name_exercises(
-    dataset: Dataset, concepts: np.ndarray, exercises: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The log's own ids. They are empty for a concept that was taught without an exercise."""
-    distinct, where = np.unique(exercises, return_inverse=True)
-    sets = ["; ".join(dataset.concept_ids[row[row >= 0]]) for row in concepts[distinct]]
-    names = {"exercise": dataset.exercise_ids[distinct], "concepts": np.array(sets, object)}
-    return {key: np.where(distinct >= 0, x, "")[where] for key, x in names.items()}

@@ -5,9 +5,8 @@ training students, the second with the first frozen.
 """
 
 import jax
-from flax import struct
 
-from jaxtutor.base import Array, Interactions, Metrics, PyTree
+from jaxtutor.base import Array, Interactions, Metrics, PyTree, choice
 from jaxtutor.recommenders.base import Context, Problem, Ranker, Ranking
 from jaxtutor.recommenders.item.nr4der.filtering import Filter
 from jaxtutor.recommenders.item.nr4der.reranking import Reranker
@@ -31,7 +30,7 @@ class NR4DER(Ranker):
         ),
     }
 
-    variant: str = struct.field(pytree_node=False, default="p", metadata={"choices": ("p", "d")})
+    variant: str = choice("p", "d")
     filter: Filter = Filter()
     reranker: Reranker = Reranker()
 

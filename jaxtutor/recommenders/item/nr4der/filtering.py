@@ -21,8 +21,9 @@ from flax import struct
 
 from jaxtutor.base import Array, Interactions, Metrics, PyTree, rate, size, take
 from jaxtutor.kernels.exercises import success_chance
+from jaxtutor.learning.clocked import Clocked
 from jaxtutor.learning.learners import AdamW, EarlyStopping, Minimize
-from jaxtutor.learning.loop import TrainState, fit, start
+from jaxtutor.learning.loop import fit
 from jaxtutor.nets.blocks import fold, mean_rows
 from jaxtutor.nets.mlstm import MLSTMStack
 from jaxtutor.recommenders.base import Context, Logs, Problem, Ranking
@@ -117,12 +118,8 @@ class Filter(struct.PyTreeNode):
         minimize = Minimize(objective, self.optimizer, self.epochs * self.updates)
         learner = EarlyStopping(minimize, self.updates, patience=self.epochs)
 
-        # An objective does not see the step, so the epoch reaches it with the data.
-        def epoch(state: TrainState, _: None) -> tuple[TrainState, Metrics]:
-            return fit(key, learner, (problem, state.step / self.epochs), 1, state)
-
-        state, curves = jax.lax.scan(epoch, start(key, learner, None), length=self.epochs)
-        return {"network": state.params, "cut": cut}, jax.tree.map(jnp.ravel, curves)
+        state, curves = fit(key, Clocked(learner), problem, self.epochs)
+        return {"network": state.params, "cut": cut}, curves
 
     def read(
         self, key: Array | None, params: PyTree, context: Context, history: Interactions
@@ -158,12 +155,13 @@ class _NextAnswer(struct.PyTreeNode):
     context: Context
     cut: Array
 
-    def init(self, key: Array, data: None) -> PyTree:
+    def init(self, key: Array, data: PyTree) -> PyTree:
         history = Interactions.single(jnp.zeros(1, int), jnp.zeros(1, bool))
         return self.stage._network(self.context).init(key, None, history, self.cut, 1.0, 0.0)
 
     def sample(self, key: Array, params: PyTree, data: tuple[Problem, Array]) -> PyTree:
-        (problem, progress), logs = data, data[0].train
+        (problem, epoch), logs = data, data[0].train
+        progress = epoch / self.stage.epochs
         rows, length = self._windows(logs, jax.random.uniform(key, (2, self.stage.batch)))
         return rows, enhancer_weight(progress, length, self.cut, problem.train.lengths.max())
 

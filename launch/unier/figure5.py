@@ -1,0 +1,20 @@
+"""Figure 5: each method's time and memory at its default settings.
+
+python -m launch.unier.figure5
+"""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxtutor.report import benchmark_plots as plots
+from jaxtutor.report import style
+from jaxtutor.results import Tables
+from launch.unier.frame import launch
+
+
+def make(tables: Tables) -> tuple[pd.DataFrame, list[Figure]]:
+    return tables["cost"], style.each(tables["cost"], plots.cost)
+
+
+if __name__ == "__main__":
+    launch("figure5", make, {"dataset": "assist2017", "search": 0})

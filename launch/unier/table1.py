@@ -1,0 +1,23 @@
+"""Table 1: TGA and GPP after ten exercises, on the paper's seven logs, with their average.
+
+python -m launch.unier.table1
+"""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxtutor.report import exports
+from jaxtutor.results import Tables
+from launch.unier.frame import launch
+
+
+def make(tables: Tables) -> tuple[pd.DataFrame, list[Figure]]:
+    return exports.wide(tables, tables["scores"].condition.iloc[0], "value"), []
+
+
+if __name__ == "__main__":
+    launch(
+        "table1",
+        make,
+        {"dataset": "assist2017,algebra2005,bridge2006,ednet,junyi2015,nips34,xes3g5m"},
+    )
