@@ -6,7 +6,6 @@ python -m experiments.benchmark --dataset=assist2017 --methods=kcper,ac
 from typing import TYPE_CHECKING
 
 from jaxtutor import flags
-from jaxtutor.errors import UserError
 
 if TYPE_CHECKING:
     from jaxtutor.studies.benchmark import Config
@@ -41,9 +40,7 @@ def main() -> None:
     config = configure()
     tables = benchmark.run(config, flags.out("benchmark", config))
     print(benchmark.summary(tables))
-    scores = tables["scores"]
-    if failed := sorted(set(scores.method[scores.status.str.startswith("failed")])):
-        raise UserError(f"{', '.join(failed)} failed. The other results are saved.")
+    benchmark.raise_failures(tables)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ class Curriculum(struct.PyTreeNode):
     right: Array  # [E] float
     concept_attempts: Array  # [C] float
     concept_right: Array  # [C] float
-    by_concept: Array  # [M] the available exercises of concept 0, then of concept 1, ...
+    by_concept: Array  # [E K] the available exercises of concept 0, then 1, ..., then padding
     concept_offsets: Array  # [C + 1] into `by_concept`
     timed: bool = struct.field(pytree_node=False, default=False)  # see `Interactions.gap`
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import filelock
 import pandas as pd
+from tqdm import tqdm
 
 import jaxtutor
 from jaxtutor import settings
@@ -25,7 +26,7 @@ _RECORD, _LOCK = "config.json", ".lock"
 
 def say(message: str) -> None:
     """Progress goes to standard error, which leaves standard output to the result."""
-    print(message, file=sys.stderr, flush=True)
+    tqdm.write(message, sys.stderr)
 
 
 def tidy(dataset: Dataset, rows: Any) -> pd.DataFrame:

@@ -30,7 +30,7 @@ def curriculum(dataset: Dataset, students: np.ndarray) -> Curriculum:
         right=np.bincount(exercise, correct, shape[0]).astype(np.float32),
         concept_attempts=concept_attempts,
         concept_right=concept_right,
-        by_concept=owner[order].astype(np.int32),
+        by_concept=np.pad(owner[order], (0, concepts.size - len(order))).astype(np.int32),
         concept_offsets=offsets.astype(np.int32),
         timed=dataset.time is not None,
     )

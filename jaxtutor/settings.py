@@ -49,7 +49,7 @@ def check(config: Any) -> None:
     """Refuses a value outside the range or the choices that its field declares."""
     values = flatten(config)
     for name, field, value in _walk(config):
-        if value not in (choices := field.metadata.get("choices", [value])):
+        if (choices := field.metadata.get("choices")) and value not in choices:
             raise UserError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
         if "range" not in field.metadata:
             continue

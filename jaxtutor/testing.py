@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxtutor import settings
-from jaxtutor.base import Array, Curriculum, Interactions, PyTree, take
+from jaxtutor.base import Array, Interactions, PyTree, take
 from jaxtutor.benchmark.teaching import Pupil, teach
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.recommenders.base import OBSERVER, Context, Problem, Ranker, Recommender
-from jaxtutor.simulator.classroom import Classroom
+from jaxtutor.simulator.classroom import Classroom, Rules
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.tally import Tally
 
@@ -73,13 +73,18 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
         _check_rankings(key, method, params, problem.context, _histories(problem))
         jax.eval_shape(_teach, key, method, params, problem)  # playing a list back needs no more
     else:
-        _check_paths(_jit(_teach)(key, method, params, problem), problem.context.curriculum)
+        _check_paths(_jit(_teach)(key, method, params, problem))
 
 
-def trial(method: Recommender) -> PyTree:
+def trial(method: Recommender, rules: Rules, timed: bool, weighted: bool) -> PyTree:
     """Fits `method` on the awkward log and lets it teach. Tracing this shows all that it does."""
     with jax.ensure_compile_time_eval():
         key, problem = jax.random.key(0), problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
+        curriculum = problem.context.curriculum.replace(timed=timed)
+        context = problem.context.replace(curriculum=curriculum, rules=rules)
+        problem = problem.replace(
+            context=context, weights=jnp.ones(curriculum.num_concepts) if weighted else None
+        )
     return _teach(key, method, method.fit(key, problem)[0], problem)
 
 
@@ -98,16 +103,18 @@ def _teach(key: Array, method: Recommender, params: PyTree, problem: Problem) ->
 
     def one(history: Interactions) -> PyTree:
         pupil = Pupil(history, model.after(history), targets)
-        return teach(key, pupil, method, params, context, Classroom(model, model), draws=2)
+        return teach(
+            key, pupil, method, params, context, Classroom(model, model, context.rules), draws=2
+        )
 
     return jax.vmap(one)(_histories(problem))
 
 
-def _check_paths(tasks: PyTree, curriculum: Curriculum) -> None:
+def _check_paths(tasks: PyTree) -> None:
     assert np.isfinite(tasks["tga"]["gain"]).all(), "a gain is not finite"
-    for path in (task["exercise"] for task in tasks.values()):
-        assert (path >= 0).all() and curriculum.available[path].all(), "a path leaves the bank"
-        assert (path[0] == path[1]).all(), "a path depends on the history's padding"
+    for task in tasks.values():
+        assert task["valid"].all(), "a path leaves the available exercises"
+        assert (task["exercise"][0] == task["exercise"][1]).all(), "a path depends on padding"
 
 
 def _histories(problem: Problem) -> Interactions:

@@ -33,8 +33,8 @@ def teach(
     """For each task (`custom` is that of `weights` `[C]`), the means over `draws` episodes.
 
     `gain`, `success` (the chance of a right answer) and `concepts` (how many were taught) are `[]`.
-    `exercise` and `correct` `[N]` are the first episode's, and `reasons` a ranking's. Methods run
-    with one key meet the same random numbers.
+    `valid` says that only available exercises were set. `exercise` and `correct` `[N]` are the first
+    episode's, and `reasons` a ranking's. Methods run with one key meet the same random numbers.
     """
     if method.KIND == "privileged":
         room = room.replace(reveals=True)
@@ -52,12 +52,16 @@ def teach(
             return room.gain(last), path
 
         gains, paths = jax.vmap(episode)(jax.random.split(steps_key, draws))
+        exercises = paths.extras["exercise"]
         repeats = jnp.tril(paths.action[:, :, None] == paths.action[:, None], -1).any(-1)
         return {
             "gain": gains.mean(),
+            "valid": jnp.all(
+                (exercises >= 0) & jnp.asarray(room.student.curriculum.available)[exercises]
+            ),
             "success": paths.extras["chance"].mean(),
             "concepts": jnp.sum(~repeats) / draws,
-            "exercise": paths.extras["exercise"][0],
+            "exercise": exercises[0],
             "correct": paths.extras["correct"][0],
         } | ({"reasons": carry.reasons} if isinstance(carry, Ranking) and carry.reasons else {})
 

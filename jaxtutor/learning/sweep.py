@@ -82,7 +82,7 @@ def sweep(
             inputs = fn, tuple(static.items()), _mesh(), take(xs, rows), busy, shared
             if watch := _WATCH.get():
                 _observe(watch, None if begin else inputs)
-            result = _compiled()(*inputs)
+            result = _compiled(brief=bool(watch))(*inputs)
             results.append(take(jax.device_get(result), slice(count - begin)))
             bar.update(min(block, count - begin))
     return jax.tree.map(lambda *parts: np.concatenate(parts), *results)
@@ -185,16 +185,20 @@ def _observe(watch: Watch, inputs: tuple | None) -> None:
     if watch.stop.is_set():
         raise CancelledError
     if inputs:  # the call that follows reuses this program
-        plan = _compiled().lower(*inputs).compile().memory_analysis()
+        plan = _compiled(brief=True).lower(*inputs).compile().memory_analysis()
         size = plan.argument_size_in_bytes + plan.output_size_in_bytes + plan.temp_size_in_bytes
         watch.peak_mb = max(watch.peak_mb, size / 2**20)
 
 
 @functools.cache
-def _compiled() -> Any:
+def _compiled(brief: bool) -> Any:
     # On a CPU, the higher levels add half again to compilation and nothing to speed.
-    options = {"xla_backend_optimization_level": 1} if _on_cpu() else None
-    return jax.jit(_run_block, static_argnums=(0, 1, 2), compiler_options=options)
+    options: dict[str, Any] = {"xla_backend_optimization_level": 1} if _on_cpu() else {}
+    if options and brief and jax.__version_info__ < (0, 11):
+        # Watched studies run many short programs, which the older code generator builds twice as
+        # fast. It is unchecked in later versions.
+        options["xla_cpu_use_fusion_emitters"] = False
+    return jax.jit(_run_block, static_argnums=(0, 1, 2), compiler_options=options or None)
 
 
 def _run_block(

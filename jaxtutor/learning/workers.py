@@ -1,4 +1,4 @@
-"""Runs unlike jobs side by side, each on a device of its own."""
+"""Runs unlike jobs side by side, as many at a time as there are devices."""
 
 import contextlib
 import queue
@@ -22,7 +22,8 @@ def workers() -> Iterator[Submit]:
     """
     free: queue.SimpleQueue = queue.SimpleQueue()
     for device in devices():
-        free.put(device)
+        # A CPU device runs several threads' programs at once, and each other one would recompile.
+        free.put(devices()[0] if device.platform == "cpu" else device)
     stop = threading.Event()
 
     def work(fn: Callable[..., Any], *args: Any) -> Any:

@@ -30,13 +30,16 @@ OBSERVER = "dkt"  # in every `Context.models`: the model whose beliefs a tutor i
 class Logs(struct.PyTreeNode):
     """The answers of `S` students, one student after another."""
 
-    answers: Interactions  # [A]
+    answers: Interactions  # [A], masked after the last student
     offsets: Array  # [S + 1]
 
     @classmethod
-    def of(cls, dataset: Dataset, students: np.ndarray) -> "Logs":
+    def of(cls, dataset: Dataset, students: np.ndarray, room: int = 0) -> "Logs":
+        """`A` is a power of two and at least `room`, so that like logs share compiled programs."""
+        at = dataset.answers_of(students)
+        padding = 2 ** (max(len(at), room) - 1).bit_length() - len(at)
         offsets = np.append(0, np.cumsum(dataset.lengths[students])).astype(np.int32)
-        return cls(sequences.stream(dataset, students), offsets)
+        return cls(sequences.gather(dataset, np.pad(at, (0, padding), constant_values=-1)), offsets)
 
     @property
     def lengths(self) -> Array:
@@ -87,15 +90,21 @@ class Problem(struct.PyTreeNode):
     train: Logs
     valid: Logs
     weights: Array = None  # [C] of the user's own task, if there is one
+    target_share: float = 0.2  # of a log, which sets a student's targets
+    max_answers: int = 2**30  # a longer log is cut as if it ended here
 
     @classmethod
-    def of(cls, dataset: Dataset, fold: int, length: int, history: int) -> "Problem":
+    def of(
+        cls, dataset: Dataset, fold: int, length: int, history: int, sized_as: Dataset | None = None
+    ) -> "Problem":
         """With no models yet. A graph that the data set lacks is derived from training students."""
         split = dataset.split(fold)
         curriculum = sequences.curriculum(dataset, split.train)
         prerequisites, similar = graphs.matrices(dataset, split.train)
         context = Context(curriculum, {}, prerequisites, similar, length, history)
-        return cls(context, Logs.of(dataset, split.train), Logs.of(dataset, split.valid))
+        lengths = (sized_as or dataset).lengths
+        train, valid = (Logs.of(dataset, part, int(lengths[part].sum())) for part in split[:2])
+        return cls(context, train, valid)
 
 
 class Recommender(struct.PyTreeNode):

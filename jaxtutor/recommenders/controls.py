@@ -6,7 +6,7 @@ from flax import struct
 
 from jaxtutor.base import Array, Decision, Interactions, Observation, Policy, PyTree, choice, size
 from jaxtutor.policies.baselines import Memoryless
-from jaxtutor.recommenders.base import Context, Recommender, set_exercise
+from jaxtutor.recommenders.base import OBSERVER, Context, Recommender, set_exercise
 
 EVALUATOR = "evaluator"  # in `Context.models`, for a privileged method alone
 
@@ -20,6 +20,10 @@ class Control(Recommender):
     KIND = "control"
 
     rule: str = choice("random", "weakest", "strongest", "targeted")
+
+    @property
+    def NEEDS(self) -> tuple[str, ...]:  # type: ignore[override]
+        return () if self.rule == "random" else (OBSERVER,)
 
     def policy(self, params: PyTree, context: Context) -> Policy:
         return Rule(self.rule, context.curriculum.teachable)
@@ -78,12 +82,14 @@ class Preview(struct.PyTreeNode):
         hidden, (concepts, exercises) = observation.privileged, carry
         asked = jax.vmap(curriculum.answer)(concepts, exercises, exercises < 0)
 
-        def worth(answer: Interactions, correct: Array) -> Array:
-            state = model.observe(hidden.state, answer.replace(correct=correct))
-            return model.mastery(state).mean(0) @ hidden.weights
+        def worth(answer: Interactions) -> Array:
+            outcomes = jax.vmap(lambda x: answer.replace(correct=x))(jnp.array([False, True]))
+            states = jax.vmap(model.observe, (None, 0))(hidden.state, outcomes)
+            return jax.vmap(model.mastery)(states).mean(1) @ hidden.weights
 
-        both = jax.vmap(jax.vmap(worth, (0, None)), (None, 0))
-        wrong, right = both(asked, jnp.array([False, True]))
+        # A few at a time, since some tracers have large states.
+        batch = max(size for size in range(1, 21) if self.count % size == 0)
+        wrong, right = jax.lax.map(worth, asked, batch_size=batch).T
         expected = wrong + self.context.rules.success(model.chance(hidden.state, asked)) * (
             right - wrong
         )

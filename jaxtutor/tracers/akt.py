@@ -31,8 +31,8 @@ class AKT(ExerciseAware, Windowed):
     blocks: int = size(2)
     dropout: float = rate(0.05, high=0.95)
     exercise_dropout: float = rate(0.03, high=1.0)
-    exercise_penalty: float = rate(100.0)
-    training: Training = Training(epochs=10, batch=16, length=64, optimizer=AdamW(6e-3, 0.1))
+    exercise_penalty: float = rate(400.0)
+    training: Training = Training(epochs=10, batch=16, length=64, optimizer=AdamW(6e-3, 0.2))
 
     def network(self, curriculum: Curriculum) -> nn.Module:
         counts = curriculum.num_concepts, curriculum.num_exercises

@@ -53,15 +53,19 @@ def _follow(
     states = jax.tree.map(lambda x: np.repeat(np.asarray(x)[None], len(students), 0), model.start())
     chunk, firsts = min(student_chunk(), len(students)), np.cumsum(counts) - counts
     for begin in range(0, counts.max(), _STRETCH):
-        rows, steps = np.flatnonzero(counts > begin), begin + np.arange(_STRETCH)
-        inside = steps < counts[rows, None]
-        at = np.where(inside, dataset.offsets[students[rows], None] + steps, -1)
-        inputs = take(states, rows), sequences.gather(dataset, at)
-        after, mastery = sweep(_read, inputs, model, chunk_size=chunk, recorded=record is not None)
-        for old, new in zip(jax.tree.leaves(states), jax.tree.leaves(after), strict=True):
-            old[rows] = new
-        if record is not None:
-            record[(firsts[rows, None] + steps)[inside]] = mastery[inside]
+        steps, active = begin + np.arange(_STRETCH), np.flatnonzero(counts > begin)
+        # In groups, so that large states are never all copied at once.
+        for rows in np.array_split(active, range(8 * chunk, len(active), 8 * chunk)):
+            inside = steps < counts[rows, None]
+            at = np.where(inside, dataset.offsets[students[rows], None] + steps, -1)
+            inputs = take(states, rows), sequences.gather(dataset, at)
+            after, mastery = sweep(
+                _read, inputs, model, chunk_size=chunk, recorded=record is not None
+            )
+            for old, new in zip(jax.tree.leaves(states), jax.tree.leaves(after), strict=True):
+                old[rows] = new
+            if record is not None:
+                record[(firsts[rows, None] + steps)[inside]] = mastery[inside]
     return states
 
 

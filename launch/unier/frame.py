@@ -30,6 +30,7 @@ def launch(name: str, make: Make, defaults: Mapping[str, str | int]) -> NoReturn
                 figure.savefig(folder / f"{name}_{number}.svg")
         results.write_table(folder / f"{name}.csv", table)
         print(table.to_string(index=False, float_format="%.4g"))
+        benchmark.raise_failures(tables)
 
     command.define_flags()
     for flag, default in {"preset": "paper", "search": 20, "out": "runs/unier", **defaults}.items():

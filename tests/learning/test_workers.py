@@ -9,7 +9,7 @@ from jaxtutor.learning.sweep import devices, sweep, watched
 from jaxtutor.learning.workers import workers
 
 
-def test_jobs_run_side_by_side_each_on_its_own_device_and_may_wait_for_earlier_ones():
+def test_jobs_run_side_by_side_and_may_wait_for_earlier_ones():
     together = threading.Barrier(2, timeout=60)
 
     def job(scale):
@@ -21,7 +21,7 @@ def test_jobs_run_side_by_side_each_on_its_own_device_and_may_wait_for_earlier_o
         jobs = [submit(job, scale) for scale in (2.0, 3.0)]
         assert submit(lambda: sum(job.result()[1].mean() for job in jobs)).result() == 5
     (one, _, watch), (other, _, _) = (job.result() for job in jobs)
-    assert {*one, *other} == set(jax.devices())
+    assert one == other == jax.devices()[:1]
     assert watch.peak_mb == pytest.approx(2, abs=0.01) and watch.seconds > 0
 
 

@@ -1,6 +1,5 @@
 import dataclasses
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +12,8 @@ from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.studies import benchmark
 from jaxtutor.studies.benchmark import arena, cells, search, spaces, study
+from jaxtutor.studies.benchmark import tables as tabulate
+from jaxtutor.studies.benchmark.config import Evaluator
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.tally import Tally
@@ -45,13 +46,6 @@ def configure(*changes, log=LOG, **fields):
     fields = {"methods": ("dktrec",), "own": {"easiest": Easiest()}, "length": 4} | fields
     models = dict.fromkeys(("dkt", "dimkt"), Tally(Training(epochs=2, length=8)))
     return benchmark.Config.of("quick", *changes, dataset=(log,), models=models, **fields)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def one_device():
-    """Each device would compile every program again."""
-    with jax.default_device(jax.devices()[0]):
-        yield
 
 
 @pytest.fixture
@@ -93,6 +87,22 @@ def test_intervals_are_over_students_and_gains_are_paired(finished):
     assert row.value == pytest.approx(gains.tga.easiest.mean(), abs=1e-6)
     average = tables["average"].set_index("method").value.easiest
     assert average == pytest.approx((row.value + gains.gpp.easiest.mean()) / 2, abs=1e-6)
+
+
+def test_the_average_has_the_interval_of_each_students_mean_of_both_tasks():
+    gains = np.random.default_rng(0).normal(size=(2, 2, 9))
+    cells = pd.MultiIndex.from_product(
+        [["random", "other"], ["tga", "gpp"], range(9)], names=["method", "task", "student"]
+    )
+    students = (
+        pd.DataFrame({"gain": gains.ravel()}, cells)
+        .reset_index()
+        .assign(dataset="d", condition="clean")
+    )
+    scores = students.query("student == 0").assign(value=0.0, synthetic=True, protocol="default")
+    row = tabulate.average(scores, students).iloc[1]
+    expected = stats.ttest_rel(gains[1].mean(0), gains[0].mean(0)).confidence_interval()
+    np.testing.assert_allclose([row.gain_low, row.gain_high], expected)
 
 
 def test_files_keep_text_as_text(finished):
@@ -186,10 +196,36 @@ def test_the_search_picks_on_validation_students_within_its_time_and_resumes(
     again = benchmark.run(configure(methods=(), search=20, second_opinion=False), tmp_path)
     pd.testing.assert_frame_equal(again["search"], trials)
     monkeypatch.undo()
+    monkeypatch.setattr(study.report, "render", lambda *_: None)
+    flipped = LOG.correct.copy()
+    flipped[LOG.answers_of(LOG.split().test)] ^= True
+    other = configure(
+        log=dataclasses.replace(LOG, correct=flipped), methods=(), search=20, second_opinion=False
+    )
+    assert benchmark.run(other)["search"].value.equals(trials.value)
     hurried = benchmark.run(
         configure("search_minutes=0", methods=(), search=20, second_opinion=False), tmp_path
     )
     assert hurried["search"].status.tolist() == ["ok", *["out of time"] * 3]
+
+
+class Unmet(Ranker):
+    order: np.ndarray = dataclasses.field(default_factory=lambda: np.arange(24.0))
+
+    def rank(self, key, params, context, history, allowed):
+        return Ranking.top(self.order, True, context.length)
+
+
+def test_own_weights_add_a_task_and_a_path_outside_the_bank_fails(tmp_path):
+    (tmp_path / "w.csv").write_text("concept,weight\n1,2\n")
+    config = configure(
+        methods=(), own={"unmet": Unmet()}, weights=str(tmp_path / "w.csv"), second_opinion=False
+    )
+    tables = benchmark.run(config)
+    custom = tables["scores"].query("task == 'custom'").set_index("method")
+    assert custom.value.notna().sum() == 4 and "no training student met" in custom.status.unmet
+    with pytest.raises(UserError, match="unmet failed"):
+        benchmark.raise_failures(tables)
 
 
 def test_every_space_names_real_settings():
@@ -205,6 +241,7 @@ def test_every_space_names_real_settings():
         ({"conditions": ("noisy",)}, "no condition"),
         ({"own": {"random": Easiest()}}, "is taken"),
         ({"own": {"mine": Easiest}}, "instance"),
+        ({"second": Evaluator("dkt")}, "second opinion must not"),
         ({"weights": "missing.csv"}, "missing.csv"),
     ],
 )

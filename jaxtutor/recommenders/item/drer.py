@@ -131,7 +131,7 @@ class _Replay(struct.PyTreeNode):
         """Windows of answers and their targets, both `[updates, T, batch]`."""
         method, curriculum = self.method, self.context.curriculum
         window_key, candidate_key = jax.random.split(key)
-        total, steps = len(data.mask), jnp.arange(self.context.history)[:, None]
+        total, steps = data.mask.sum(), jnp.arange(self.context.history)[:, None]
         # A window runs on into the next student's log, so none of it is padding.
         begin = jax.random.randint(window_key, (method.updates, 1, method.batch), 0, total)
         windows = take(data, (begin + steps) % total)

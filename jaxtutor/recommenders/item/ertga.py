@@ -127,7 +127,7 @@ def _students_who_failed(logs: Logs, num_exercises: int) -> Array:
     who = jnp.repeat(
         jnp.arange(len(logs.lengths)), logs.lengths, total_repeat_length=len(answers.mask)
     )
-    failed = jnp.where(answers.correct, -1, answers.exercise)
+    failed = jnp.where(answers.correct | ~answers.mask, -1, answers.exercise)
     who, failed = jax.lax.sort((who, failed), num_keys=2)
     first = (jnp.diff(who, prepend=-1) != 0) | (jnp.diff(failed, prepend=-1) != 0)
     return jnp.zeros(num_exercises).at[failed].add(1.0 * (first & (failed >= 0)))

@@ -24,7 +24,7 @@ from jaxtutor.base import (
     size,
 )
 from jaxtutor.nets.heads import Options
-from jaxtutor.recommenders.base import Context, Problem, Recommender
+from jaxtutor.recommenders.base import OBSERVER, Context, Problem, Recommender
 from jaxtutor.recommenders.path.practice import SANDBOX, Practice, sandbox
 from jaxtutor.simulator.classroom import Classroom
 
@@ -83,7 +83,7 @@ class Episodes(struct.PyTreeNode):
 class Player(Recommender):
     """A subclass supplies `act`, `network` and `train`."""
 
-    NEEDS: ClassVar[tuple[str, ...]] = (SANDBOX,)
+    NEEDS: ClassVar[tuple[str, ...]] = (OBSERVER, SANDBOX)
     SIZES = {"quick": QUICK, "paper": PAPER}
 
     width: int = size(64, low=2)

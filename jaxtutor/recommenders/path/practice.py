@@ -33,17 +33,17 @@ class Practice(struct.PyTreeNode):
         count: int,
         remember: Callable[[Interactions], PyTree],
     ) -> "Practice":
-        """Cuts training logs between 20% and 80%. The targets fill a later fifth of the log."""
+        """Cuts training logs between 20% and 80%. The targets come from a later stretch."""
         logs, context, keys = problem.train, problem.context, jax.random.split(key)
         student = jax.random.randint(keys[0], (count,), 0, len(logs.lengths))
         early, late = jnp.sort(jax.random.uniform(keys[1], (2, count), minval=0.2, maxval=0.8), 0)
 
         def place(start: tuple[Array, ...]) -> tuple[PyTree, ...]:
             student, early, late = start
-            length = jnp.asarray(logs.lengths)[student]
+            length = jnp.minimum(jnp.asarray(logs.lengths)[student], problem.max_answers)
             history = logs.before(student, jnp.ceil(early * length).astype(int), context.history)
             later = logs.window(student, (late * length).astype(int), context.history)
-            inside = later.mask & (jnp.arange(context.history) < length / 5)
+            inside = later.mask & (jnp.arange(context.history) < length * problem.target_share)
             targets = tally(later.concepts, inside, context.curriculum.num_concepts) > 0
             return (
                 room.student.after(history),

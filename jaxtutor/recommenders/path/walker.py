@@ -26,7 +26,7 @@ from jaxtutor.nets.heads import Options
 from jaxtutor.recommenders.base import Context, Problem, set_exercise
 from jaxtutor.recommenders.path.agent import Agent
 from jaxtutor.recommenders.path.player import PAPER, QUICK, REWARD_SCALE, Choice, Episodes, Turn
-from jaxtutor.recommenders.path.practice import SANDBOX, Practice
+from jaxtutor.recommenders.path.practice import Practice
 from jaxtutor.recommenders.path.shelves import Shelves
 
 TRACER = "dimkt"
@@ -57,7 +57,7 @@ class Walk(struct.PyTreeNode):
 class Walker(Agent):
     """A subclass says where the walk begins (`opening`), and may add deciders (`next_concept`)."""
 
-    NEEDS = (SANDBOX, TRACER)
+    NEEDS = (*Agent.NEEDS, TRACER)
     SIZES = {
         "quick": (*QUICK, "rounds=50", "epochs=2", "shelf=4"),
         "paper": (*PAPER, "epochs=10", "shelf=32", "optimizer.learning_rate=1e-3"),

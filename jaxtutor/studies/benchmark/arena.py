@@ -164,5 +164,11 @@ class View:
     def problem(self) -> Problem:
         """Without the shared models, which differ by seed."""
         config = self.arena.config
-        problem = Problem.of(self.models.dataset, config.fold, config.length, config.cut.shown)
-        return problem.replace(context=problem.context.replace(rules=config.rules))
+        problem = Problem.of(
+            self.models.dataset, config.fold, config.length, config.cut.shown, self.arena.dataset
+        )
+        return problem.replace(
+            context=problem.context.replace(rules=config.rules),
+            target_share=config.cut.target_share,
+            max_answers=config.cut.max_answers or problem.max_answers,
+        )

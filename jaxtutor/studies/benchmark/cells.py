@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxtutor import results
+from jaxtutor import results, settings
 from jaxtutor.base import Array, Metrics, PyTree, stack, take
 from jaxtutor.benchmark.teaching import teach
 from jaxtutor.checkpoint import Arrays, stage_name
@@ -97,7 +97,13 @@ class Cell:
         config, kind = self.config, type(run.method).__qualname__
         models = [self.view.models.stage(*item, _MODELS, run.seed) for item in run.tracers.items()]
         protocol = config.length, config.cut, config.rules, np.array(self.weights).tolist()
-        return stage_name("fit", kind, run.method, self.digest, models, *protocol)
+        # A user's settings may be arrays or functions, and their digest covers them.
+        own = {
+            name: x
+            for name, x in settings.flatten(run.method).items()
+            if isinstance(x, str | int | float)
+        }
+        return stage_name("fit", kind, own, self.digest, models, *protocol)
 
     def _outcomes(self) -> list[Outcome]:
         label, outcomes = f"{self.view.label}: {self.name}", []
@@ -159,7 +165,15 @@ class Cell:
                     f"The parameters of seed {seed} are not finite. Lower the learning rate."
                 )
             numbered = {str(number): leaf for number, leaf in enumerate(leaves) if leaf.size}
-            fits.append({"params": numbered, "curves": curves, "cost": cost})
+            fits.append(
+                {
+                    "params": numbered,
+                    "curves": jax.tree.map(
+                        np.ravel, {name: x for name, x in curves.items() if x.size}
+                    ),
+                    "cost": cost,
+                }
+            )
         return fits
 
     def _score(self, place: int, fit: Arrays, judge: Judge) -> Arrays:
@@ -168,7 +182,8 @@ class Cell:
         room = Classroom(judge.model, context.models[OBSERVER], self.config.rules)
         keys = seed_keys(Purpose.TEACH.key(self.runs[place].seed), view.arena.cases.student)
         inputs = method, self._params(place, fit), context, room, view.arena.weights
-        chunk = min(student_chunk() // 4, len(keys))  # each student has several tasks and draws
+        # Each student has several tasks and draws, and a look-ahead many futures of each.
+        chunk = min(student_chunk() // (32 if method.KIND == "privileged" else 4), len(keys))
         with watched() as watch:
             pupils = keys, view.pupils(judge)
             tasks = sweep(
@@ -178,14 +193,23 @@ class Cell:
                 chunk_size=chunk,
                 draws=self.config.draws,
             )
-        used = [self._shared(place)[model]["cost"] for model in method.NEEDS]
+        if not all(task["valid"].all() for task in tasks.values()):
+            raise UserError("It set an exercise that no training student met, or none.")
+        if any(
+            x.shape != task["exercise"].shape
+            for task in tasks.values()
+            for x in task.get("reasons", {}).values()
+        ):
+            raise UserError("Each of a ranking's reasons must hold one number for each exercise.")
+        models = {model: saved["cost"] for model, saved in self._shared(place).items()}
+        used = [models[model] for model in method.NEEDS]
         cost = {
             "fit_s": fit["cost"]["seconds"],
             "shared_s": sum(part["seconds"] for part in used),
             "infer_s": watch.seconds,
             "peak_mb": max(watch.peak_mb, *(part["peak_mb"] for part in (fit["cost"], *used))),
         }
-        return {"tasks": tasks, "curves": fit["curves"], "cost": cost}
+        return {"tasks": tasks, "curves": fit["curves"], "cost": cost, "models": models}
 
     def _params(self, place: int, fit: Arrays) -> PyTree:
         """The saved arrays in the method's own structure, which a file cannot hold as code."""
@@ -193,6 +217,9 @@ class Cell:
             inputs = Purpose.FIT.key(), *self._inputs(place), self.view.problem
             self._shapes = jax.eval_shape(_version(_fit, self.digest), *inputs)[0]
         shapes, structure = jax.tree.flatten(self._shapes)
+        saved = {str(i): x.shape for i, x in enumerate(shapes) if x.size}
+        if saved != {number: x.shape for number, x in fit["params"].items()}:
+            raise UserError("Its saved fit is of other code. Choose another --out.")
         leaves = (
             fit["params"][str(i)] if x.size else np.zeros(x.shape, x.dtype)
             for i, x in enumerate(shapes)

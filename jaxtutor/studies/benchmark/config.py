@@ -59,6 +59,11 @@ class Config(Study):
             if name in {*vars(self), *self.models, *self.recommenders} or "." in name:
                 raise UserError(f"The name {name!r} is taken or holds a dot. Rename your method.")
         super().check()
+        if self.second_opinion and self.second.model == self.evaluator.model:
+            raise UserError(
+                f"The second opinion must not be a {self.second.model} as the evaluator is. "
+                "Set second.model to another tracer, or second_opinion=false."
+            )
         for condition in self.conditions_run:
             conditions.parse(condition)
         for name, method in self.methods_run.items():

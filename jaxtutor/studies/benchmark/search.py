@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 from jaxtutor import results, settings
+from jaxtutor.checkpoint import Arrays
 from jaxtutor.errors import UserError
 from jaxtutor.studies.benchmark.arena import View
 from jaxtutor.studies.benchmark.cells import Cell, Run, run_all
@@ -21,7 +22,6 @@ from jaxtutor.studies.benchmark.spaces import space_of
 from jaxtutor.studies.benchmark.tables import TASKS
 
 TOGETHER = 4  # trials of one shape in a vmapped call, between looks at the time
-COLUMNS = "method", "trial", "settings", "value", "seconds", "chosen", "status"
 
 
 @dataclasses.dataclass
@@ -32,6 +32,14 @@ class Trial:
     value: float = np.nan  # the mean of TGA and GPP
     seconds: float = 0.0
     status: str = "out of time"
+
+    def record(self, run: Arrays, given: Config) -> None:
+        """Takes its score, and its time with that of any shared model that it changed."""
+        gains = np.ma.masked_invalid([run["tasks"][task]["gain"] for task in TASKS])
+        self.value = float(np.ma.filled(gains.mean(1).mean(), np.nan))
+        changed = [name for name in run["models"] if self.config.models[name] != given.models[name]]
+        own = run["cost"]["fit_s"] + run["cost"]["infer_s"]
+        self.seconds = float(own + sum(run["models"][name]["seconds"] for name in changed))
 
 
 def draw_trials(config: Config, name: str) -> list[Trial]:
@@ -62,57 +70,37 @@ def search(view: View, digests: Mapping[str, str]) -> tuple[dict[str, Config], r
     trials = {name: draw_trials(config, name) for name in config.methods_run}
     trials = {name: own for name, own in trials.items() if len(own) > 1}
     queues = {name: _batches(name, own) for name, own in trials.items()}
+
+    def cell(name: str, batch: list[Trial]) -> Cell:
+        runs = [Run.of(trial.config, name, config.seed) for trial in batch]
+        return Cell(view, name, runs, [config.evaluator], digests.get(name, ""))
+
     while batches := {
         name: queue.pop(0)
         for name, queue in queues.items()
         if queue and sum(trial.seconds for trial in trials[name]) <= 60 * config.search_minutes
     }:
-        cells = [
-            Cell(
-                view,
-                name,
-                [Run.of(t.config, name, config.seed) for t in batch],
-                [config.evaluator],
-                digests.get(name, ""),
-            )
-            for name, batch in batches.items()
-        ]
-        for batch, (outcome,) in zip(batches.values(), run_all(cells), strict=True):
+        outcomes = run_all([cell(*item) for item in batches.items()])
+        for (name, batch), (outcome,) in zip(batches.items(), outcomes, strict=True):
+            if not outcome.runs and batch[1:]:  # one may have diverged, so each is tried alone
+                queues[name][:0] = [[trial] for trial in batch]
+                continue
             for place, trial in enumerate(batch):
                 trial.status = outcome.status
                 if outcome.runs:
-                    run = outcome.runs[place]
-                    gains = np.ma.masked_invalid([run["tasks"][task]["gain"] for task in TASKS])
-                    trial.value = float(np.ma.filled(gains.mean(1).mean(), np.nan))
-                    trial.seconds = float(
-                        sum(run["cost"][x] for x in ("fit_s", "shared_s", "infer_s"))
-                    )
+                    trial.record(outcome.runs[place], config)
     best = {
-        name: own[np.nan_to_num([t.value for t in own], nan=-np.inf).argmax()]
+        name: max(own, key=lambda t: np.nan_to_num(t.value, nan=-np.inf))
         for name, own in trials.items()
     }
     rows = [
-        dict(
-            zip(
-                COLUMNS,
-                (
-                    name,
-                    t.number,
-                    " ".join(t.changes),
-                    t.value,
-                    t.seconds,
-                    t is best[name],
-                    t.status,
-                ),
-                strict=True,
-            )
-        )
+        {"method": name, "trial": t.number, "settings": " ".join(t.changes), "value": t.value}
+        | {"seconds": t.seconds, "chosen": t is best[name], "status": t.status}
         for name, own in trials.items()
         for t in own
     ]
-    return {name: trial.config for name, trial in best.items()}, {
-        "search": results.tidy(view.arena.dataset, rows)
-    } if rows else {}
+    table = {"search": results.tidy(view.arena.dataset, rows)} if rows else {}
+    return {name: trial.config for name, trial in best.items()}, table
 
 
 def _batches(name: str, trials: list[Trial]) -> list[list[Trial]]:

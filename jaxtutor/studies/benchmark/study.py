@@ -2,17 +2,20 @@
 
 import functools
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from jaxtutor import results, runtime, testing
 from jaxtutor.benchmark.conditions import CLEAN
 from jaxtutor.checkpoint import Store, program_digest, stage_name
 from jaxtutor.data import graphs
+from jaxtutor.data.dataset import Dataset
 from jaxtutor.data.readers.side_files import read_weights
 from jaxtutor.datasets import load_all
+from jaxtutor.errors import UserError
 from jaxtutor.learning.workers import workers
 from jaxtutor.recommenders.base import Recommender
 from jaxtutor.report import benchmark as report
@@ -41,7 +44,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     weights = [
         read_weights(config.weights, d, config.source) if config.weights else None for d in datasets
     ]
-    own = {name: _digest(method) for name, method in config.own.items()}
+    own = {name: _digest(method, config, datasets) for name, method in config.own.items()}
     plugins = own | {
         "weights": stage_name("weights", [w.tolist() for w in weights if w is not None])
     }
@@ -69,6 +72,13 @@ def summary(tables: results.Tables) -> str:
     return exports.as_text(tables)
 
 
+def raise_failures(tables: results.Tables) -> None:
+    """Raises `UserError` if a method failed in either simulator."""
+    rows = pd.concat([tables["scores"], tables.get("second_opinion")])
+    if failed := sorted(set(rows.method[rows.status.str.startswith("failed")])):
+        raise UserError(f"{', '.join(failed)} failed. The other results are saved.")
+
+
 def _run_dataset(
     clean: Models, config: Config, weights: np.ndarray | None, digests: Mapping[str, str]
 ) -> list[results.Tables]:
@@ -76,10 +86,8 @@ def _run_dataset(
     trials: results.Tables = {}
     if config.search:
         chosen, trials = search(View(Arena(clean, config, weights, "valid"), CLEAN), digests)
-    arena, seeds = (
-        Arena(clean, config, weights, "test"),
-        range(config.seed, config.seed + config.seeds),
-    )
+    arena = Arena(clean, config, weights, "test")
+    seeds = range(config.seed, config.seed + config.seeds)
     views = [View(arena, condition) for condition in config.conditions_run]
 
     def cell(view: View, name: str) -> Cell:
@@ -89,18 +97,18 @@ def _run_dataset(
         )
 
     outcomes = iter(run_all([cell(view, name) for view in views for name in config.methods_run]))
-    return [
-        *(
-            tabulate.of_view(view, {name: next(outcomes) for name in config.methods_run})
-            for view in views
-        ),
-        trials,
-    ]
+    by_view = [{name: next(outcomes) for name in config.methods_run} for _ in views]
+    return [*map(tabulate.of_view, views, by_view), trials]
 
 
-def _digest(method: Recommender) -> str:
+def _digest(method: Recommender, config: Config, datasets: Sequence[Dataset]) -> str:
     """A hash of what a user's method computes, so that editing it redoes its cells."""
     try:
-        return program_digest(functools.partial(testing.trial, method))[0]
+        return "".join(
+            program_digest(
+                functools.partial(testing.trial, method, config.rules, timed, bool(config.weights))
+            )[0]
+            for timed in sorted({dataset.time is not None for dataset in datasets})
+        )
     except Exception as error:  # its cells will say why, if they fail too
         return f"{type(error).__name__}-{uuid.uuid4()}"
