@@ -33,8 +33,9 @@ def teach(
     """For each task (`custom` is that of `weights` `[C]`), the means over `draws` episodes.
 
     `gain`, `success` (the chance of a right answer) and `concepts` (how many were taught) are `[]`.
-    `valid` says that only available exercises were set. `exercise` and `correct` `[N]` are the first
-    episode's, and `reasons` a ranking's. Methods run with one key meet the same random numbers.
+    `valid` says that only available exercises were set. `exercise` and `correct` `[N]` are the
+    first episode's, and `reasons` a ranking's. Methods run with one key meet the same random
+    numbers.
     """
     if method.KIND == "privileged":
         room = room.replace(reveals=True)
