@@ -32,7 +32,7 @@ class Agent(Player):
     gae_lambda: float = rate(0.8, high=1.0)  # 0 is one-step temporal difference, 1 the full return
     clip: float = rate(0.2, high=1.0)
     value_weight: float = rate(0.5)
-    entropy: float = rate(0.01)
+    entropy: float = rate(0.05)  # with less, a policy settles early on drilling one concept
     optimizer: AdamW = AdamW(learning_rate=3e-3, final_share=0.1)
 
     def act(

@@ -1,7 +1,7 @@
 """DQN (Mnih et al. 2015): action values from a replay buffer, with a lagging target network.
 
 The state holds the steps left, since the horizon is finite. Exploration falls from always random to
-`final_epsilon` over the first half of training.
+`final_epsilon` over the first quarter of training.
 """
 
 from typing import Any
@@ -34,13 +34,14 @@ class Experience(struct.PyTreeNode):
 class DQN(Player):
     SIZES = {"quick": (*QUICK, "episodes=32"), "paper": PAPER}
 
+    rounds: int = size(2500)
     episodes: int = size(48)  # in each round
     kept: int = size(40)  # the latest rounds, which the buffer holds
     updates: int = size(3)  # after each round
     batch: int = size(48)  # episodes in an update
-    tau: float = rate(0.03, high=1.0)
+    tau: float = rate(0.05, high=1.0)
     final_epsilon: float = rate(0.05, high=1.0)
-    optimizer: AdamW = AdamW(learning_rate=2e-3)
+    optimizer: AdamW = AdamW(learning_rate=4e-3, final_share=0.001)
 
     def network(self, name: str) -> Any:
         return Scorer(self.width)
@@ -90,7 +91,7 @@ class _Backups(struct.PyTreeNode):
         self, key: Array, params: PyTree, data: tuple[Practice, Array]
     ) -> tuple[Experience, Metrics]:
         method, (practice, step) = self.method, data
-        epsilon = jnp.maximum(1 - 2 * step / method.rounds, method.final_epsilon)
+        epsilon = jnp.maximum(1 - 4 * step / method.rounds, method.final_epsilon)
         played, metrics = method.gather(
             key, self.first | {"nets": params, "epsilon": epsilon}, self.context, practice
         )
