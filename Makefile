@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: screen test lint install peers
+.PHONY: screen test test-slow lint install peers
 
 screen: install
 	$(BIN)/python -m experiments.screen --dataset=demo --preset=quick
 
 test: install
-	$(BIN)/python -m pytest -n 2 --dist=loadfile
+	$(BIN)/python -m pytest -n 2 --dist=loadfile -m 'not slow'
+
+test-slow: install
+	$(BIN)/python -m pytest -n 2 -m slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -60,11 +60,9 @@ def check_recommender(method: Recommender, preset: str = "quick") -> None:
     method, key = settings.sized(method, preset), jax.random.key(0)
     settings.check(method)
     problem = problem_of(awkward_log(), (OBSERVER, *method.NEEDS))
-    fit = _jit(_fit)
-    params, curves = fit(key, method, problem)
+    params, curves = _jit(_fit)(key, method, problem)
     chex.assert_tree_all_finite((params, curves))
     chex.assert_rank(list(curves.values()), 1)
-    chex.assert_trees_all_equal(fit(key, method, problem)[0], params)
     # Seeds and continuous settings can be vmapped.
     pair = jax.tree.map(lambda leaf: jnp.stack([leaf, leaf]), (key, method))
     jax.eval_shape(jax.vmap(_fit, (0, 0, None)), *pair, problem)

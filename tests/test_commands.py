@@ -12,7 +12,7 @@ def command(folder, name, *flags):
     )
 
 
-@pytest.mark.parametrize("name", ["screen", "trace", "data", "speed", "validate"])
+@pytest.mark.parametrize("name", ["screen", "benchmark", "trace", "data", "speed", "validate"])
 def test_help_lists_the_flags(tmp_path, name):
     assert "--out" in command(tmp_path, name, "--help").stdout
 
@@ -32,6 +32,12 @@ def test_a_mistake_exits_in_a_few_lines(tmp_path, flag, words):
     assert done.returncode and len(done.stderr.splitlines()) < 12
     assert all(word in done.stderr for word in words) and "Traceback" not in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_benchmark_refuses_a_method_that_cannot_be_imported(tmp_path):
+    done = command(tmp_path, "benchmark", "--methods=nowhere:Mine")
+    assert done.returncode == 1 and "cannot be imported" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_the_quick_start_gives_verdicts_from_models_that_have_learned(tmp_path):

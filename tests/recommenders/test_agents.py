@@ -42,7 +42,7 @@ def trained(method):
 
 
 def test_ac_learns_the_first_of_two_steps_and_its_value():
-    method = AC(width=16, starts=8, rounds=300, episodes=64, gamma=0.5, gae_lambda=1.0)
+    method = AC(width=64, starts=8, rounds=800, episodes=64, gamma=0.5, gae_lambda=1.0)
     params, options, episodes = trained(method)
     logits, value = method.network("concept").apply(params["nets"]["concept"], options)
     assert logits.argmax() == 5

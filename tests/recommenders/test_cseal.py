@@ -27,7 +27,7 @@ def fixed():
 def turn_after(last, targets, fixed, context=CONTEXT):
     goal, right = 1.0 * np.isin(np.arange(10), targets), np.bool_(True)
     answer = Interactions.single(np.int32(last), right)
-    seen = Observation(np.ones(2), np.linspace(0, 1, 10), last, right, 0.0, goal, answer)
+    seen = Observation(np.ones(2), np.linspace(0, 1, 10), last, right, 0.0, goal, answer=answer)
     return Turn({"fixed": fixed, "nets": None}, context, seen, 1, True)
 
 

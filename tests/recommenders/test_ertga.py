@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from jaxtutor import testing
+from jaxtutor.base import take
 from jaxtutor.recommenders.item import ertga
 from jaxtutor.recommenders.item.ertga import ERTGA
 from tests.recommenders.banks import bank, history, rank
@@ -19,6 +20,7 @@ METHOD = ERTGA(pool=7, tribes=4, population=12, mutation=0.5)
 def test_difficulty_counts_each_student_who_failed_once():
     problem = testing.problem_of(testing.awkward_log())
     answers, lengths = jax.device_get((problem.train.answers, problem.train.lengths))
+    answers = take(answers, answers.mask)
     who = np.repeat(np.arange(len(lengths)), lengths)
     log = pd.DataFrame(
         {"exercise": answers.exercise, "failed": np.where(answers.correct, None, who)}

@@ -47,7 +47,7 @@ def segments(episodes):
 def observation(mastery=(0.2,) * CONCEPTS, goal=(0,) * CONCEPTS, correct=False):
     answer = Interactions.single(np.int32(0), np.bool_(correct))
     mastery, goal = np.float32(mastery), np.float32(goal)
-    return Observation(mastery, mastery, np.int32(0), answer.correct, 0.0, goal, answer)
+    return Observation(mastery, mastery, np.int32(0), answer.correct, 0.0, goal, answer=answer)
 
 
 def test_a_segment_keeps_its_subgoal_stays_near_it_and_ends_on_it(played):

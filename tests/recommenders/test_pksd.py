@@ -29,7 +29,7 @@ def test_true_mastery_moves_the_policy_in_phase_one_alone(problem, encoder):
         params = {"fixed": method.prepare(key, problem), "nets": nets}
         history = problem.train.before(student, 8, context.history)
         hidden = Hidden(truth, truth, truth)
-        seen = Observation(half, half, 0, False, 0.0, half, take(history, 0), hidden)
+        seen = Observation(half, half, 0, False, 0.0, half, None, take(history, 0), hidden)
         tutor = method.policy(params, context)
         carry = tutor.start(key, history, seen)
         turn = Turn(params | {"round": done}, context, seen, 0, True)

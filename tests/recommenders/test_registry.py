@@ -41,6 +41,7 @@ def test_the_contract_catches_faults(method, fault):
         check_recommender(method)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [name for name, method in METHODS.items() if method.KIND == "path"]
 )

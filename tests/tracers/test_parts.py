@@ -13,7 +13,7 @@ from jaxtutor.base import Curriculum, Interactions, take
 from jaxtutor.nets.attention import HIDDEN, Layout, attention_weights
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers import dkvmn
-from jaxtutor.tracers.base import stepwise_logits
+from jaxtutor.tracers.base import ExerciseAware, stepwise_logits
 from jaxtutor.tracers.das3h import ANSWERS, DAS3H
 from jaxtutor.tracers.dimkt import DIMKT
 from jaxtutor.tracers.ensemble import Ensemble
@@ -64,6 +64,9 @@ def test_training_learns_which_exercise_is_harder_where_the_model_has_exercises(
         settings.override(settings.sized(TRACERS[name], "quick"), changes),
         Answers.of(log, log.split()),
     )
+
+    if isinstance(tracer, ExerciseAware):  # its prior suits a far larger log
+        tracer = tracer.replace(exercise_penalty=0.0)
 
     @jax.jit
     def fitted_chances(tracer, data):

@@ -49,6 +49,7 @@ class GEHRL(Agent):
     rounds: int = size(400)
     epochs: int = size(3)
     gae_lambda: float = rate(0.95, high=1.0)
+    entropy: float = rate(0.01)  # more would drown a reward that comes once a path
     dimensions: int = size(32)  # of a concept's vector
     near: float = rate(0.6, high=1.0)  # the share of teachable concepts that the selector keeps
     mastered: float = rate(0.9, high=1.0)

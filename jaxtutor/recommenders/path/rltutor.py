@@ -62,6 +62,7 @@ class RLTutor(Agent):
     epochs: int = size(4)
     gamma: float = rate(0.85, high=1.0)
     gae_lambda: float = rate(0.95, high=1.0)
+    entropy: float = rate(0.01)
     ability_deviation: float = rate(0.6)  # of its prior; 0 turns refitting off
     fading_rate: float = rate(0.3, low=1e-6)
     fading_power: float = rate(0.8)

@@ -51,6 +51,7 @@ class SRC(Agent):
     width: int = size(32, low=2)  # of the decoder and the pointer
     embedding: int = size(32)
     gamma: float = rate(1.0, high=1.0)
+    entropy: float = rate(0.01)  # more would drown a reward that comes once a path
     tracing_weight: float = rate(1.0)  # beta
     dropout: float = rate(0.5, high=0.99)  # before the tracing head
     optimizer: AdamW = AdamW(learning_rate=1e-2, final_share=0.1)

@@ -54,6 +54,8 @@ def draw_trials(config: Config, name: str) -> list[Trial]:
         if len(found) == config.search:
             break
         changes = tuple(f"{key}={rng.choice(values)}" for key, values in space.items())
+        if changes in found:
+            continue
         changed = settings.override(config, changes)
         with contextlib.suppress(UserError):  # such as 6 heads on a width of 64
             settings.check(changed)
