@@ -57,8 +57,9 @@ def test_training_learns_which_exercise_is_harder_where_the_model_has_exercises(
     changes = (
         "training.length=8",
         "training.batch=8",
-        "training.epochs=10",
-        "training.optimizer.learning_rate=0.02",
+        "training.epochs=25",
+        "training.patience=25",
+        "training.optimizer.learning_rate=0.01",
     )
     tracer, data = (
         settings.override(settings.sized(TRACERS[name], "quick"), changes),
