@@ -83,13 +83,14 @@ class Preview(struct.PyTreeNode):
         asked = jax.vmap(curriculum.answer)(concepts, exercises, exercises < 0)
 
         def worth(answer: Interactions) -> Array:
-            outcomes = jax.vmap(lambda x: answer.replace(correct=x))(jnp.array([False, True]))
-            states = jax.vmap(model.observe, (None, 0))(hidden.state, outcomes)
-            return jax.vmap(model.mastery)(states).mean(1) @ hidden.weights
+            return model.mastery(model.observe(hidden.state, answer)).mean(0) @ hidden.weights
 
+        # Both outcomes share one axis, since XLA aborts on a CPU product with eight axes.
+        both = jax.tree.map(lambda x: x.repeat(2, 0), asked)
+        both = both.replace(correct=jnp.arange(2 * self.count) % 2 == 1)
         # A few at a time, since some tracers have large states.
-        batch = max(size for size in range(1, 21) if self.count % size == 0)
-        wrong, right = jax.lax.map(worth, asked, batch_size=batch).T
+        batch = max(size for size in range(1, 65) if 2 * self.count % size == 0)
+        wrong, right = jax.lax.map(worth, both, batch_size=batch).reshape(-1, 2).T
         expected = wrong + self.context.rules.success(model.chance(hidden.state, asked)) * (
             right - wrong
         )

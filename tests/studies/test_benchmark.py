@@ -16,6 +16,7 @@ from jaxtutor.studies.benchmark import tables as tabulate
 from jaxtutor.studies.benchmark.config import Evaluator
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
+from jaxtutor.tracers.registry import TRACERS
 from jaxtutor.tracers.tally import Tally
 
 LOG = dataclasses.replace(awkward_log(), name="a_b&<i>")
@@ -226,6 +227,14 @@ def test_own_weights_add_a_task_and_a_path_outside_the_bank_fails(tmp_path):
     assert custom.value.notna().sum() == 4 and "no training student met" in custom.status.unmet
     with pytest.raises(UserError, match="unmet failed"):
         benchmark.raise_failures(tables)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", TRACERS)
+def test_any_tracer_can_be_the_evaluator(model):
+    changes = f"evaluator.model={model}", "evaluator.members=2", "second_opinion=false"
+    config = benchmark.Config.of("quick", *changes, dataset=(LOG,), methods=(), length=2)
+    assert benchmark.run(config)["scores"].query("task == 'tga'").value.notna().all()
 
 
 def test_every_space_names_real_settings():

@@ -183,7 +183,7 @@ class Cell:
         keys = seed_keys(Purpose.TEACH.key(self.runs[place].seed), view.arena.cases.student)
         inputs = method, self._params(place, fit), context, room, view.arena.weights
         # Each student has several tasks and draws, and a look-ahead many futures of each.
-        chunk = min(student_chunk() // (32 if method.KIND == "privileged" else 4), len(keys))
+        chunk = 1 if method.KIND == "privileged" else min(student_chunk() // 4, len(keys))
         with watched() as watch:
             pupils = keys, view.pupils(judge)
             tasks = sweep(
