@@ -15,6 +15,7 @@ from jaxtutor.base import (
     size,
 )
 from jaxtutor.kernels import policy_gradient as pg
+from jaxtutor.learning.clocked import Clocked
 from jaxtutor.learning.learners import AdamW, Minimize
 from jaxtutor.learning.loop import fit
 from jaxtutor.learning.reinforcement import OnPolicy
@@ -97,20 +98,29 @@ class Agent(Player):
         minimize = Minimize(
             _Improve(self, context, params), self.optimizer, self.rounds * self.epochs
         )
-        state, curves = fit(key, OnPolicy(minimize, self.epochs), practice, self.rounds)
+        state, curves = fit(key, Clocked(OnPolicy(minimize, self.epochs)), practice, self.rounds)
         return params | {"nets": state.params}, curves
 
 
 class _Improve(struct.PyTreeNode):
+    """The agent finds the rounds done so far in `params["round"]`."""
+
     agent: Agent
     context: Context
     first: PyTree
 
-    def init(self, key: Array, data: Practice) -> PyTree:
+    def init(self, key: Array, data: PyTree) -> PyTree:
         return self.first["nets"]
 
-    def sample(self, key: Array, params: PyTree, data: Practice) -> tuple[Episodes, Metrics]:
-        return self.agent.gather(key, self.first | {"nets": params}, self.context, data)
+    def sample(
+        self, key: Array, params: PyTree, data: tuple[Practice, Array]
+    ) -> tuple[tuple[Episodes, Array], Metrics]:
+        practice, done = data
+        now = self.first | {"nets": params, "round": done}
+        episodes, metrics = self.agent.gather(key, now, self.context, practice)
+        return (episodes, done), metrics
 
-    def loss(self, key: Array, params: PyTree, batch: Episodes) -> Array:
-        return self.agent.loss(key, self.first | {"nets": params}, self.context, batch)
+    def loss(self, key: Array, params: PyTree, batch: tuple[Episodes, Array]) -> Array:
+        episodes, done = batch
+        now = self.first | {"nets": params, "round": done}
+        return self.agent.loss(key, now, self.context, episodes)

@@ -20,10 +20,6 @@ from flax import struct
 from jaxtutor.base import Array, Decision, Interactions, Metrics, PyTree, choice, rate, size, take
 from jaxtutor.kernels.embedding import node2vec, smoothing
 from jaxtutor.kernels.exercises import tally
-from jaxtutor.learning.clocked import Clocked
-from jaxtutor.learning.learners import Minimize
-from jaxtutor.learning.loop import fit
-from jaxtutor.learning.reinforcement import OnPolicy
 from jaxtutor.nets.codes import Adapter, Encoder, Graph
 from jaxtutor.nets.heads import Options
 from jaxtutor.recommenders.base import Context, Problem, set_concept
@@ -154,37 +150,16 @@ class PKSD(Agent):
         choices = {"concept": chosen.replace(inputs=seen.replace(state=state))}
         return super().loss(key, params, context, episodes.replace(choices=choices)) + penalty
 
-    def train(
-        self, key: Array, context: Context, params: PyTree, practice: Practice
-    ) -> tuple[PyTree, Metrics]:
-        """The curves also hold each round's `distillation_error`."""
-        updates = self.rounds * self.epochs
-        minimize = Minimize(_Phases(self, context, params), self.optimizer, updates)
-        state, curves = fit(key, Clocked(OnPolicy(minimize, self.epochs)), practice, self.rounds)
-        return params | {"nets": state.params}, curves
+    def gather(
+        self, key: Array, params: PyTree, context: Context, practice: Practice
+    ) -> tuple[Episodes, Metrics]:
+        """Adds the round's `distillation_error`."""
+        episodes, metrics = super().gather(key, params, context, practice)
+        seen = episodes.choices["concept"].inputs
+        return episodes, metrics | {
+            "distillation_error": jnp.mean((seen.estimate - seen.target) ** 2)
+        }
 
 
 def _graph(params: PyTree) -> Graph | None:
     return Graph(**params["fixed"]) if params["fixed"] else None
-
-
-class _Phases(struct.PyTreeNode):
-    method: PKSD
-    context: Context
-    first: PyTree
-
-    def init(self, key: Array, data: PyTree) -> PyTree:
-        return self.first["nets"]
-
-    def sample(
-        self, key: Array, params: PyTree, data: tuple[Practice, Array]
-    ) -> tuple[tuple[Episodes, Array], Metrics]:
-        now = self.first | {"nets": params, "round": data[1]}
-        episodes, metrics = self.method.gather(key, now, self.context, data[0])
-        seen = episodes.choices["concept"].inputs
-        error = jnp.mean((seen.estimate - seen.target) ** 2)
-        return (episodes, data[1]), metrics | {"distillation_error": error}
-
-    def loss(self, key: Array, params: PyTree, batch: tuple[Episodes, Array]) -> Array:
-        now = self.first | {"nets": params, "round": batch[1]}
-        return self.method.loss(key, now, self.context, batch[0])
