@@ -29,6 +29,11 @@ def stage_name(kind: str, *inputs: Any) -> str:
     return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
+def array_digest(array: np.ndarray | None) -> str:
+    """A hash of an array's shape and values, for `stage_name`; empty for None."""
+    return "" if array is None else f"{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
+
+
 def program_digest(function: Callable, *inputs: Any) -> tuple[str, Any]:
     """A hash of what a user's `function` computes on such `inputs`, and its result's shapes."""
     # A fresh lambda, or JAX would reuse its trace of a function whose globals have changed.

@@ -35,17 +35,39 @@ def define_output() -> None:
     define("set", [], "Any setting, as name=value. Repeatable.")
 
 
-def define_shared() -> None:
+def define_shared(seeds: int = 1) -> None:
     """Adds the flags that every study takes."""
     define("dataset", "demo", "Names or paths of logs, separated by commas.")
     define("fold", 1, "Which fifth of the students is held out, 1 to 5.")
     define("seed", 0, "The base seed.")
-    define("seeds", 1, "How many training seeds to run.")
+    define("seeds", seeds, "How many training seeds to run.")
     define("preset", "standard", f"Sizes: {', '.join(PRESETS)}.")
     define("protocol", "default", f"Definitions: {', '.join(PROTOCOLS)}.")
     define_output()
     for field in dataclasses.fields(Source):
         define(field.name, field.default, field.metadata["help"])
+
+
+def define_methods(groups: str) -> None:
+    """Adds the flags of a study of recommenders."""
+    define("methods", "all", f"Names, {groups}, or module:Class, separated by commas.")
+    define("search", 0, "Random trials of each method's settings, on validation students.")
+    define("encoder", "", "For LiveGraph: multilingual, or a sentence encoder's name or folder.")
+    define(
+        "text_vectors", "", "For LiveGraph: a table of concept and vector, in place of --encoder."
+    )
+
+
+def methods() -> dict[str, Any]:
+    """The config's fields that `define_methods` sets."""
+    from jaxtutor.studies.methods.config import import_methods  # it loads JAX
+
+    named = listed("methods")
+    return {
+        "methods": tuple(name for name in named if ":" not in name),
+        "own": import_methods([path for path in named if ":" in path], FLAGS.preset),
+        **{name: FLAGS[name].value for name in ("search", "encoder", "text_vectors")},
+    }
 
 
 def listed(name: str) -> tuple[str, ...]:

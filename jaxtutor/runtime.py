@@ -19,6 +19,8 @@ def use_all_cores() -> None:
     That is much faster than splitting each small operation across cores. Call it before the first
     JAX computation. A count set through `JAX_NUM_CPU_DEVICES` is kept.
     """
+    # LAPACK's threads would spin against the other devices: 20 times slower on a small matrix.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if jax.config.jax_num_cpu_devices < 1:  # type: ignore[attr-defined]
         jax.config.update("jax_num_cpu_devices", min(usable_cores(), MAX_CPU_DEVICES))
 

@@ -49,6 +49,13 @@ def gather(dataset: Dataset, positions: np.ndarray) -> Interactions:
     return Interactions(*fields, gap)
 
 
+def latest(dataset: Dataset, begin: np.ndarray, end: np.ndarray, length: int) -> Interactions:
+    """The last answers between positions `begin` and `end` `[N]`: `[N, length]`, padding first."""
+    at = end[:, None] - length + np.arange(length)
+    found = gather(dataset, np.where(at >= begin[:, None], at, -1))
+    return found.replace(first=found.mask & (found.mask.cumsum(1) == 1))
+
+
 def stream(dataset: Dataset, students: np.ndarray) -> Interactions:
     """Every answer of `students`, one student after another, `[A]`."""
     return gather(dataset, dataset.answers_of(students))

@@ -22,6 +22,11 @@ def flatten(config: Any) -> dict[str, Any]:
     return {name: value for name, _, value in _walk(config)}
 
 
+def as_assignments(config: Any) -> list[str]:
+    """Every setting as `override` takes it. None may be a tuple."""
+    return [f"{name}={value}" for name, value in flatten(config).items()]
+
+
 def override(config: Config, assignments: Iterable[str]) -> Config:
     """`config` with each `name=value` applied. An unknown name is refused with the nearest."""
     for assignment in assignments:

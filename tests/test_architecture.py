@@ -13,7 +13,7 @@ LAYERS = [
     "simulator",
     "rollout cohorts",
     "recommenders",
-    "episodes datasets toy benchmark",
+    "episodes datasets toy benchmark ranking live",
     "testing",
     "studies",
     "flags",

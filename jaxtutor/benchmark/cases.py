@@ -49,6 +49,5 @@ class Cases(struct.PyTreeNode):
 
     def histories(self, past: Dataset, length: int) -> Interactions:
         """Each student's latest answers in `past`, `[N, length]`, with padding in front."""
-        at = past.offsets[self.student + 1, None] - length + np.arange(length)
-        found = sequences.gather(past, np.where(at >= past.offsets[self.student, None], at, -1))
-        return found.replace(first=found.mask & (found.mask.cumsum(1) == 1))
+        begin, end = past.offsets[self.student], past.offsets[self.student + 1]
+        return sequences.latest(past, begin, end, length)

@@ -68,6 +68,11 @@ class Dataset:
         return np.diff(self.offsets)
 
     @property
+    def concept_titles(self) -> np.ndarray:
+        """Each concept's name, or its id in a log without names, `[C]`."""
+        return self.concept_ids if self.concept_names is None else self.concept_names
+
+    @property
     def label(self) -> str:
         """The name as readers see it."""
         return f"{self.name} (synthetic)" if self.synthetic else self.name
@@ -97,6 +102,13 @@ class Dataset:
         names = "exercise", "concept_set", "correct", "time", "action_prob"
         columns = {name: x[at] for name in names if (x := getattr(self, name)) is not None}
         return dataclasses.replace(self, offsets=at.searchsorted(self.offsets), **columns)
+
+    def name_exercises(self, concepts: np.ndarray, exercises: np.ndarray) -> dict[str, np.ndarray]:
+        """The ids of `exercises` `[N]` and of their `concepts` `[E, K]`; empty for -1."""
+        distinct, where = np.unique(exercises, return_inverse=True)
+        sets = ["; ".join(self.concept_ids[row[row >= 0]]) for row in concepts[distinct]]
+        names = {"exercise": self.exercise_ids[distinct], "concepts": np.array(sets, object)}
+        return {key: np.where(distinct >= 0, x, "")[where] for key, x in names.items()}
 
     def ancestors(self) -> list[tuple[str, ...]]:
         """The names above each concept, root first. Groups with no name are numbered."""

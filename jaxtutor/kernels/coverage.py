@@ -23,3 +23,8 @@ def marginal_coverage(covers: Array) -> Array:
     # The products above and below each item: dividing it out of the whole would fail at 1.
     missed = jnp.pad(1.0 - covers, ((1, 1), (0, 0)), constant_values=1)
     return covers * jax.lax.cumprod(missed[:-2]) * jax.lax.cumprod(missed[2:], reverse=True)
+
+
+def expected_marginal_coverage(covers: Array, chance: Array | float) -> Array:
+    """What each item adds `[L, C]` to a list that holds every other one with a `chance` below 1."""
+    return covers * (1 - coverage(chance * covers)) / (1 - chance * covers)

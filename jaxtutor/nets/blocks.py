@@ -66,3 +66,18 @@ def moments(x: Array, axis: int | tuple[int, ...] | None) -> tuple[Array, Array]
     """The mean and spread over `axis`, with a spread of 1 for what does not vary."""
     spread = x.std(axis)
     return x.mean(axis), jnp.where(spread > 1e-6, spread, 1.0)
+
+
+class Head(nn.Module):
+    """One rectified layer of `width`, then `outputs` that begin near 0."""
+
+    width: int
+    outputs: int
+    use_bias: bool = True
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        hidden = nn.relu(nn.Dense(self.width, self.use_bias)(x))
+        return nn.Dense(self.outputs, self.use_bias, kernel_init=nn.initializers.normal(0.01))(
+            hidden
+        )

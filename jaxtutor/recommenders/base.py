@@ -20,11 +20,12 @@ from jaxtutor.base import (
     take,
 )
 from jaxtutor.data import graphs
-from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.dataset import Dataset, Split
+from jaxtutor.kernels import ranking
 from jaxtutor.simulator.classroom import Rules
 from jaxtutor.tracers.ensemble import Ensemble
 
-OBSERVER = "dkt"  # in every `Context.models`: the model whose beliefs a tutor is shown
+OBSERVER = "dkt"  # the model whose beliefs a tutor is shown in a classroom
 
 
 class Logs(struct.PyTreeNode):
@@ -90,15 +91,21 @@ class Problem(struct.PyTreeNode):
     train: Logs
     valid: Logs
     weights: Array = None  # [C] of the user's own task, if there is one
+    text: Array = None  # [C, D] a vector for each concept, if given and the method `READS_TEXT`
     target_share: float = 0.2  # of a log, which sets a student's targets
     max_answers: int = 2**30  # a longer log is cut as if it ended here
 
     @classmethod
     def of(
-        cls, dataset: Dataset, fold: int, length: int, history: int, sized_as: Dataset | None = None
+        cls,
+        dataset: Dataset,
+        fold: int | Split,
+        length: int,
+        history: int,
+        sized_as: Dataset | None = None,
     ) -> "Problem":
         """With no models yet. A graph that the data set lacks is derived from training students."""
-        split = dataset.split(fold)
+        split = fold if isinstance(fold, Split) else dataset.split(fold)
         curriculum = sequences.curriculum(dataset, split.train)
         prerequisites, similar = graphs.matrices(dataset, split.train)
         context = Context(curriculum, {}, prerequisites, similar, length, history)
@@ -113,6 +120,8 @@ class Recommender(struct.PyTreeNode):
     NEEDS: ClassVar[tuple[str, ...]] = ()  # shared models, by their names in `tracers.registry`
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {}  # what each preset changes, as `--set` would
     SPACE: ClassVar[dict[str, tuple[float, ...]]] = {}  # the values that `--search` may try
+    UNTRAINED: ClassVar[tuple[str, ...]] = ()  # settings that `fit` ignores, so it is not redone
+    READS_TEXT: ClassVar[bool] = False
     KIND: ClassVar[str] = "path"  # or "item", "control" or "privileged"
 
     def fit(self, key: Array, problem: Problem) -> tuple[PyTree, Metrics]:
@@ -148,7 +157,15 @@ class Ranking(struct.PyTreeNode):
 
     def reranked(self, scores: Array, count: int, keep: Array | bool = True) -> "Ranking":
         """The best `count` of these exercises by new `scores`, among those to `keep`."""
-        places = Ranking.top(scores, self.valid & keep, count)
+        return self.at(Ranking.top(scores, self.valid & keep, count))
+
+    def varied(self, scores: Array, concepts: Array, bonus: Array | float, count: int) -> "Ranking":
+        """`reranked`, with a `bonus` for new concepts. `concepts` `[E, K]` are the bank's."""
+        sets = jnp.asarray(concepts)[self.exercises]
+        return self.at(Ranking(*ranking.pick_varied(scores, sets, self.valid, bonus, count)))
+
+    def at(self, places: "Ranking") -> "Ranking":
+        """The exercises at a ranking of places in this one."""
         exercises = jnp.where(places.valid, self.exercises[places.exercises], -1)
         return Ranking(exercises, places.scores, take(self.reasons, places.exercises))
 
@@ -164,6 +181,12 @@ class Ranker(Recommender):
         """`context.length` of the `allowed` `[E]` exercises, for one student's `history` `[T]`."""
         raise NotImplementedError
 
+    def rank_and_measure(
+        self, key: Array, params: PyTree, context: Context, history: Interactions, allowed: Array
+    ) -> tuple[Ranking, Metrics]:
+        """`rank`, with any numbers `[]` that say how it went."""
+        return self.rank(key, params, context, history, allowed), {}
+
     def policy(self, params: PyTree, context: Context) -> Policy:
         return OpenLoop(self, params, context)
 
@@ -177,8 +200,8 @@ class OpenLoop(struct.PyTreeNode):
 
     def start(self, key: Array, history: Interactions, observation: Observation) -> Ranking:
         allowed = self.context.curriculum.available
-        ranking = self.ranker.rank(key, self.params, self.context, history, allowed)
-        return take(ranking, jnp.arange(self.context.length) % ranking.valid.sum())
+        listed = self.ranker.rank(key, self.params, self.context, history, allowed)
+        return take(listed, jnp.arange(self.context.length) % listed.valid.sum())
 
     def step(
         self, key: Array, carry: Ranking, observation: Observation

@@ -7,9 +7,12 @@ from jaxtutor.recommenders.item.ertga import ERTGA
 from jaxtutor.recommenders.item.gaps import Gaps
 from jaxtutor.recommenders.item.kcper import KCPER
 from jaxtutor.recommenders.item.kg4ex import KG4Ex, KG4ExRule
+from jaxtutor.recommenders.item.livegraph import LiveGraph
+from jaxtutor.recommenders.item.livegraph.first_try import FirstTry
 from jaxtutor.recommenders.item.mmer import MMER
 from jaxtutor.recommenders.item.muloer import MulOER
 from jaxtutor.recommenders.item.nr4der import NR4DER
+from jaxtutor.recommenders.item.simple import LikelyWrong, Simple
 from jaxtutor.recommenders.path.ac import AC
 from jaxtutor.recommenders.path.cseal import CSEAL
 from jaxtutor.recommenders.path.dlpr import DLPR
@@ -19,8 +22,9 @@ from jaxtutor.recommenders.path.knowlp import KnowLP
 from jaxtutor.recommenders.path.pksd import PKSD
 from jaxtutor.recommenders.path.rltutor import RLTutor
 from jaxtutor.recommenders.path.src import SRC
+from jaxtutor.tracers.registry import TRACERS
 
-# These are in every table.
+# These are in each of its tables.
 REFERENCES: dict[str, Recommender] = {
     "random": Control("random"),
     "weakest": Control("weakest"),
@@ -44,6 +48,8 @@ METHODS: dict[str, Recommender] = REFERENCES | {
     "ertga": ERTGA(),
     "nr4der": NR4DER(),
     "nr4der_d": NR4DER("d"),
+    # A simulator does not pay for the likeliest mistakes, so there it aims at a chance of success.
+    "livegraph": LiveGraph(aim="zone", success=0.7),
     "src": SRC(),
     "ac": AC(),
     "dqn": DQN(),
@@ -54,4 +60,16 @@ METHODS: dict[str, Recommender] = REFERENCES | {
     "pksd": PKSD(),
     "gepksd": PKSD(encoder="graph"),
     "knowlp": KnowLP(),
+}
+
+# The ranking study's. The simple ones are in each of its tables.
+SIMPLE: dict[str, Recommender] = {
+    **{rule: Simple(rule) for rule in ("random", "difficulty", "last_wrong")},
+    "first_try": FirstTry(),
+}
+RANKERS: dict[str, Recommender] = {
+    **SIMPLE,
+    **{f"wrong_{name}": LikelyWrong(name) for name in TRACERS},
+    **{name: method for name, method in METHODS.items() if method.KIND == "item"},
+    "livegraph": LiveGraph(),
 }

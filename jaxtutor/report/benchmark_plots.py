@@ -1,21 +1,14 @@
 """The benchmark's plots, UniER's Figures 3 to 5 among them. Each takes rows of `page.labelled`."""
 
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxtutor.report import style
+from jaxtutor.report.method_plots import KINDS, dots, with_legend
 
-KINDS: dict[str, dict[str, Any]] = {
-    "control": {"color": style.GREY, "label": "control"},
-    "privileged": {"color": style.RED, "label": "privileged"},
-    "item": {"color": style.BLUE, "label": "item-level"},
-    "path": {"color": style.GREEN, "label": "path-level"},
-}
 # Each experiment's axis, and where the clean log lies on it.
 EXPERIMENTS = {
     "sparse": ("Answers kept (%)", 100),
@@ -31,10 +24,10 @@ def each_task(table: pd.DataFrame, plot: Callable[[str, pd.DataFrame], Figure]) 
 
 
 def gains(title: str, scores: pd.DataFrame) -> Figure:
-    figure, axes = _dots(title, scores[scores.method != "random"], "gain", "gain_high")
+    figure, axes = dots(title, scores[scores.method != "random"], "gain", "gain_high")
     axes.axvline(0, color=style.GREY, linewidth=1)
     axes.set(xlabel="Gain over random, with its 95% interval")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def drilling(title: str, scores: pd.DataFrame) -> Figure:
@@ -91,7 +84,7 @@ def cost(title: str, costs: pd.DataFrame) -> Figure:
             axes.barh(rows.index, rows[column], **KINDS[str(kind)])
         axes.set(xlabel=label)
         axes.set_yticks(costs.index, costs.method)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def _lines(title: str, scores: pd.DataFrame, label: str) -> Figure:
@@ -129,24 +122,12 @@ def _lines(title: str, scores: pd.DataFrame, label: str) -> Figure:
 
 def _cold(title: str, scores: pd.DataFrame) -> Figure:
     shortest = scores.level[scores.level > 0].min()
-    figure, axes = _dots(title, scores[scores.level == shortest], "value", "high")
+    figure, axes = dots(title, scores[scores.level == shortest], "value", "high")
     names = pd.Index([tick.get_text() for tick in axes.get_yticklabels()])
     if len(clean := scores[(scores.level == 0) & scores.method.isin(names)]):
         axes.plot(clean.value, names.get_indexer(clean.method), "k|", label="full history")
     axes.set(xlabel=f"GPP from a history of {shortest:.0f} answers")
-    return _with_legend(figure)
-
-
-def _dots(title: str, scores: pd.DataFrame, value: str, high: str) -> tuple[Figure, Axes]:
-    scores = scores.dropna(subset=value).sort_values(value).reset_index()
-    figure, axes = style.panel(title, 5.4, 1.3 + 0.19 * len(scores))
-    for kind, rows in scores.groupby("kind"):
-        spread = np.maximum(rows[high] - rows[value], 0)
-        axes.errorbar(
-            rows[value], rows.index, xerr=spread, fmt="o", markersize=4, **KINDS[str(kind)]
-        )
-    axes.set_yticks(scores.index, scores.method)
-    return figure, axes
+    return with_legend(figure)
 
 
 def _scatter(title: str, scores: pd.DataFrame, x: str, y: str) -> tuple[Figure, Axes]:
@@ -167,18 +148,4 @@ def _scatter(title: str, scores: pd.DataFrame, x: str, y: str) -> tuple[Figure, 
             fontsize=8,
         )
     axes.margins(0.1)
-    return _with_legend(figure), axes
-
-
-def _with_legend(figure: Figure) -> Figure:
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    if handles:
-        figure.legend(
-            handles,
-            labels,
-            loc="outside lower center",
-            ncols=5,
-            columnspacing=0.8,
-            handletextpad=0.3,
-        )
-    return figure
+    return with_legend(figure), axes

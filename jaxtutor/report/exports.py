@@ -20,11 +20,7 @@ def wide(tables: Mapping[str, pd.DataFrame], condition: str, measure: str) -> pd
     scores, average = (table[table.condition == condition] for table in named.values())
     columns = [scores.dataset + " " + scores.task.str.upper(), pd.Series("Average", average.index)]
     rows = pd.concat(t.assign(column=c) for t, c in zip((scores, average), columns, strict=True))
-    low, high = _MEASURES[measure]
-    texts = [
-        "n/a" if pd.isna(value) else f"{value:.3f} [{lower:.3f}, {upper:.3f}]"
-        for value, lower, upper in zip(rows[measure], rows[low], rows[high], strict=True)
-    ]
+    texts = page.with_interval(rows, measure, *_MEASURES[measure])
     table = rows.assign(text=texts).pivot(index="method", columns="column", values="text")
     kinds = scores.drop_duplicates("method").set_index("method").kind
     table = table.loc[kinds.index, rows.column.unique()].rename_axis(columns=None)

@@ -49,6 +49,16 @@ def cell(value: Any, digits: int = 3) -> str:
     return f"{value:,.{digits}f}" if isinstance(value, numbers.Real) else str(value)
 
 
+def with_interval(
+    rows: pd.DataFrame, value: str, low: str, high: str, missing: str = "n/a", digits: int = 3
+) -> list[str]:
+    """Three columns as the text `value [low, high]`."""
+    return [
+        missing if pd.isna(row[0]) else "{} [{}, {}]".format(*(cell(x, digits) for x in row))
+        for row in rows[[value, low, high]].to_numpy()
+    ]
+
+
 def _data_url(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})

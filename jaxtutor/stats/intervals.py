@@ -1,5 +1,6 @@
 """95% intervals, paired tests and the minimum detectable effect."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,9 @@ class Interval(NamedTuple):
     def detectable(self) -> float:
         """The smallest true effect that this test would find 80% of the time."""
         return float(special.stdtrit(self.df, [1 - ALPHA / 2, POWER]).sum() * self.error)
+
+
+NOTHING = Interval(np.nan, np.nan, np.nan)
 
 
 def from_replicates(replicates: np.ndarray) -> Interval:
@@ -76,3 +80,12 @@ def holm_levels(p_values: np.ndarray) -> np.ndarray:
     if len(failed):
         levels[failed[0] :] = levels[failed[0]]
     return levels[np.argsort(order)]
+
+
+def verdicts(differences: Sequence[Interval]) -> np.ndarray:
+    """By Holm's method, "better", "worse" or "unclear" for each; empty for `NOTHING`."""
+    p_values = np.array([difference.p_value for difference in differences])
+    tested, clear = np.isfinite(p_values), np.zeros(len(p_values), bool)
+    clear[tested] = p_values[tested] < holm_levels(p_values[tested])
+    ahead = np.array([difference.value > 0 for difference in differences])
+    return np.select([~tested, ~clear, ahead], ["", "unclear", "better"], "worse")

@@ -11,9 +11,10 @@ from jaxtutor.benchmark.cases import Cases
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.studies import benchmark
-from jaxtutor.studies.benchmark import arena, cells, search, spaces, study
+from jaxtutor.studies.benchmark import cells, spaces, study
 from jaxtutor.studies.benchmark import tables as tabulate
 from jaxtutor.studies.benchmark.config import Evaluator
+from jaxtutor.studies.methods import cell, models, search
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.registry import TRACERS
@@ -124,7 +125,8 @@ def test_a_finished_cell_is_never_recomputed_and_a_seed_ignores_its_neighbours(
 ):
     out, tables = finished
     monkeypatch.setattr(cells, "sweep", None)
-    monkeypatch.setattr(arena, "train_ensemble", None)
+    monkeypatch.setattr(cell, "sweep", None)
+    monkeypatch.setattr(models, "train_ensemble", None)
     halves = [benchmark.run(configure(seed=seed), out)["scores"] for seed in (0, 1)]
     both = tables["scores"].query("method != 'broken'")
     np.testing.assert_allclose((halves[0].value + halves[1].value) / 2, both.value, atol=1e-6)
@@ -240,7 +242,9 @@ def test_any_tracer_can_be_the_evaluator(model):
 def test_every_space_names_real_settings():
     config = benchmark.Config()
     for name in spaces.SPACES:
-        assert len(search.draw_trials(dataclasses.replace(config, search=3), name)) == 3
+        assert (
+            len(search.draw_trials(dataclasses.replace(config, search=3), name, spaces.SPACES)) == 3
+        )
 
 
 @pytest.mark.parametrize(

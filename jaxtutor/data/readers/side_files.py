@@ -1,4 +1,4 @@
-"""The user's optional tables: a Q-matrix, graphs, a hierarchy, concept text and weights."""
+"""The user's optional tables: a Q-matrix, graphs, a hierarchy, text, vectors and weights."""
 
 import collections
 import dataclasses
@@ -95,11 +95,8 @@ def apply(log: Log, source: Source, origin: str) -> None:
 
 def read_weights(path: str, dataset: Dataset, source: Source = Source()) -> np.ndarray:
     """A weight `[C]` for each concept, named by id or by name. Those left out weigh 0."""
-    titles = [] if dataset.concept_names is None else dataset.concept_names.tolist()
-    uses = collections.Counter(titles)
-    place = {name: index for index, name in enumerate(titles) if uses[name] == 1}
-    place |= {name: index for index, name in enumerate(dataset.concept_ids)}
-    known, table = _Ids(place), _open(path, source, _CHILD + _WEIGHT)
+    place, table = _places(dataset), _open(path, source, _CHILD + _WEIGHT)
+    known = _Ids(place)
     rows = _pairs(table, _CHILD + HEADERS["concept_name"], _WEIGHT, known)
     weights = np.full(dataset.num_concepts, np.nan)
     for (name, cell), number in zip(rows, to_numbers(pa.array([r[1] for r in rows])), strict=True):
@@ -113,6 +110,42 @@ def read_weights(path: str, dataset: Dataset, source: Source = Source()) -> np.n
     if not np.nansum(weights):
         raise UserError(f"{table.origin}: every weight is 0.")
     return np.nan_to_num(weights / np.nansum(weights)).astype(np.float32)
+
+
+def read_vectors(path: str, dataset: Dataset, source: Source = Source()) -> np.ndarray:
+    """A vector `[C, D]` for each concept, from rows of its id or name and then `D` numbers."""
+    place, headers = _places(dataset), _CHILD + HEADERS["concept_name"]
+    known, table = _Ids(place), _open(path, source, headers)
+    if (first := table.first_of(headers)) is None:
+        raise table.missing("no column is headed concept")
+    others = [position for position, name in enumerate(table.header) if name and position != first]
+    rows = [row for row in table.records(first, *others) if row[0] in known]
+    found = collections.Counter(place[known[row[0]]] for row in rows)
+    for index, name in enumerate(dataset.concept_ids.tolist()):
+        if found[index] != 1:
+            raise UserError(f"{table.origin}: concept {name!r} has {found[index]} rows, not one.")
+    ids, *cells = zip(*rows, strict=True)
+    columns = []
+    for position, column in zip(others, cells, strict=True):
+        numbers = to_numbers(pa.array(column))
+        bad = ~np.isfinite(numbers)
+        if bad.any() and not bad.all():  # a column with no number holds remarks
+            raise UserError(
+                f"{table.origin}: concept {ids[bad.argmax()]!r} has {column[bad.argmax()]!r} under "
+                f"{table.header[position]!r}, which must hold numbers."
+            )
+        columns += [] if bad.any() else [numbers]
+    if not columns:
+        raise table.missing("no other column holds numbers")
+    return np.stack(columns, 1)[np.argsort(list(found))]
+
+
+def _places(dataset: Dataset) -> dict[str, int]:
+    """Each concept's index, under its id and under its name if that is unique."""
+    titles = [] if dataset.concept_names is None else dataset.concept_names.tolist()
+    uses = collections.Counter(titles)
+    place = {name: index for index, name in enumerate(titles) if uses[name] == 1}
+    return place | {name: index for index, name in enumerate(dataset.concept_ids)}
 
 
 def _open(path: str, source: Source, headers: Collection[str]) -> Table:

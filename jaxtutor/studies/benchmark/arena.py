@@ -1,46 +1,26 @@
-"""One data set made ready for the benchmark: its held-out cases, and the models that are fitted."""
+"""One data set made ready for the benchmark: its held-out cases, and its evaluators."""
 
-import enum
 import functools
-import zlib
-from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
-from jaxtutor import sequences
-from jaxtutor.base import Array, PyTree, stack, take
+from jaxtutor.base import PyTree, stack
 from jaxtutor.benchmark import conditions
 from jaxtutor.benchmark.cases import Cases
 from jaxtutor.benchmark.teaching import Pupil
-from jaxtutor.checkpoint import Arrays, Store, stage_name
+from jaxtutor.checkpoint import Arrays, stage_name
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
-from jaxtutor.learning.sweep import watched
-from jaxtutor.learning.workers import Submit
 from jaxtutor.recommenders.base import Problem
 from jaxtutor.studies import trace
 from jaxtutor.studies.benchmark.config import Config, Evaluator
-from jaxtutor.tracers.base import Trainable
+from jaxtutor.studies.methods.models import Models, Purpose
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.reading import states_after
-from jaxtutor.tracers.training import Answers, train_ensemble
 
 MIN_STUDENTS = 2  # for an interval
-
-
-class Purpose(enum.IntEnum):
-    """Each use of randomness has its own stream, into which the seed is folded."""
-
-    EVALUATOR = enum.auto()
-    MODELS = enum.auto()
-    FIT = enum.auto()
-    TEACH = enum.auto()
-
-    def key(self, seed: int = 0) -> Array:
-        return jax.random.fold_in(jax.random.key(seed), 2000 + self)
 
 
 def check_usable(dataset: Dataset, config: Config) -> None:
@@ -60,42 +40,6 @@ def check_usable(dataset: Dataset, config: Config) -> None:
             )
 
 
-class Models:
-    """The shared models of one training log. Each is fitted once, when it is first asked for."""
-
-    def __init__(
-        self, dataset: Dataset, fold: int, store: Store, submit: Submit, label: str
-    ) -> None:
-        self.dataset, self.fold, self.store, self.label = dataset, fold, store, label
-        self.split, self.submit = dataset.split(fold), submit
-        self.curriculum = sequences.curriculum(dataset, self.split.train)
-        self._jobs: dict[tuple[str, ...], Future[list[Arrays]]] = {}
-
-    def stage(self, name: str, tracer: Trainable, key: tuple[Purpose, int], seed: int) -> str:
-        return stage_name(name, self.dataset.fingerprint, self.fold, tracer, key, seed)
-
-    def fit(
-        self, name: str, tracer: Trainable, key: tuple[Purpose, int], seeds: Sequence[int]
-    ) -> Future[list[Arrays]]:
-        """For each seed, `params` and the `cost` of fitting them."""
-        stages = tuple(self.stage(name, tracer, key, seed) for seed in seeds)
-
-        def compute(missing: list[int]) -> list[Arrays]:
-            role = "evaluator" if key[0] == Purpose.EVALUATOR else "shared"
-            with watched() as watch:
-                data, members = Answers.of(self.dataset, self.split), [seeds[i] for i in missing]
-                label = f"{self.label}: {role} {name}"
-                # Two names for one kind of model must not give the same weights.
-                base = jax.random.fold_in(key[0].key(key[1]), zlib.crc32(name.encode()))
-                fitted, _ = train_ensemble(base, tracer, data, members, label)
-            cost = {"seconds": watch.seconds / len(missing), "peak_mb": watch.peak_mb}
-            return [{"params": take(fitted.params, i), "cost": cost} for i in range(len(missing))]
-
-        if stages not in self._jobs:
-            self._jobs[stages] = self.submit(self.store.get_each, stages, compute)
-        return self._jobs[stages]
-
-
 class Judge(NamedTuple):
     """An evaluation simulator, ready for some cases."""
 
@@ -107,10 +51,16 @@ class Arena:
     """The clean log, the cases of one held-out `part` and the evaluators. No method gets them."""
 
     def __init__(
-        self, clean: Models, config: Config, weights: np.ndarray | None, part: str
+        self,
+        clean: Models,
+        config: Config,
+        weights: np.ndarray | None,
+        text: np.ndarray | None,
+        part: str,
     ) -> None:
         self.clean, self.config, self.weights, self.part = clean, config, weights, part
         self.dataset, self.store, self.submit = clean.dataset, clean.store, clean.submit
+        self.text = text
         self.cases = Cases.of(self.dataset, getattr(clean.split, part), config.cut)
         self._judges: dict[Evaluator, Future[Judge]] = {}
 
@@ -146,6 +96,7 @@ class View:
 
     def __init__(self, arena: Arena, condition: str) -> None:
         self.arena, self.condition, config = arena, condition, arena.config
+        self.text = arena.text
         details = [
             word for word in (condition, arena.part) if word not in (conditions.CLEAN, "test")
         ]

@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from jaxtutor import results
-from jaxtutor.data.dataset import Dataset
 from jaxtutor.studies.benchmark.arena import View
-from jaxtutor.studies.benchmark.cells import Outcome
+from jaxtutor.studies.methods.cell import Outcome
 
-POINTS = 50  # of a learning curve
 _COLUMNS = {
     "students": "method task student gain",
     "paths": "method task student step exercise concepts correct",
@@ -44,8 +42,8 @@ def _details(view: View, outcome: Outcome, kind: str) -> Iterator[tuple[str, dic
     for task, path in first.items():
         gain = np.mean([seed["tasks"][task]["gain"] for seed in outcome.runs], 0)
         yield "students", {"task": task, "student": student, "gain": gain}
-        named = _name_exercises(
-            dataset, view.arena.clean.curriculum.concepts, path["exercise"].ravel()
+        named = dataset.name_exercises(
+            view.arena.clean.curriculum.concepts, path["exercise"].ravel()
         )
         yield "paths", {"task": task, **steps, **named, "correct": path["correct"].ravel()}
         for term, values in path.get("reasons", {}).items() if task == "tga" else ():
@@ -55,22 +53,6 @@ def _details(view: View, outcome: Outcome, kind: str) -> Iterator[tuple[str, dic
                 "exercise": named["exercise"],
             }
             yield "explanations", place | {"term": term, "value": values.ravel()}
-    for seed, saved in enumerate(outcome.runs, config.seed):
-        for curve, values in saved["curves"].items():
-            pieces = np.array_split(values, min(len(values), POINTS))
-            progress = np.cumsum([len(piece) for piece in pieces]) / len(values)
-            points = {"progress": progress, "value": [piece.mean() for piece in pieces]}
-            yield "curves", {"seed": seed, "curve": curve, **points}
-    cost = pd.DataFrame([seed["cost"] for seed in outcome.runs], dtype=float).mean()
-    cost["train_s"] = cost.fit_s + cost.shared_s
-    yield "cost", {"kind": [kind]} | {name: cost[name] for name in _COLUMNS["cost"].split()[2:]}
-
-
-def _name_exercises(
-    dataset: Dataset, concepts: np.ndarray, exercises: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The log's own ids. They are empty for a concept that was taught without an exercise."""
-    distinct, where = np.unique(exercises, return_inverse=True)
-    sets = ["; ".join(dataset.concept_ids[row[row >= 0]]) for row in concepts[distinct]]
-    names = {"exercise": dataset.exercise_ids[distinct], "concepts": np.array(sets, object)}
-    return {key: np.where(distinct >= 0, x, "")[where] for key, x in names.items()}
+    for columns in outcome.curves(config.seed):
+        yield "curves", columns
+    yield "cost", {"kind": [kind]} | outcome.cost()

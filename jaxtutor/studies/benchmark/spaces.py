@@ -1,15 +1,10 @@
 """The search spaces of UniER's Tables 3 and 4, under our settings' names.
 
-A name that starts with a shared model's is that model's setting; any other is the method's own. The
-paper's intervals are grids here. Its DKT depth, DRER's text embedding and MulOER's list length have
-no counterpart.
+The paper's intervals are grids here. Its DKT depth, DRER's text embedding and MulOER's list length
+have no counterpart.
 """
 
-from collections.abc import Mapping, Sequence
-
-from jaxtutor.recommenders.base import Recommender
-
-Space = Mapping[str, Sequence[float]]
+from jaxtutor.studies.methods.search import Space
 
 _RATE, _TRAINING_RATE = "optimizer.learning_rate", "training.optimizer.learning_rate"
 _RATES, _DELTAS, _WIDTHS = (1e-5, 1e-4, 1e-3), (0.5, 0.6, 0.7, 0.8), (64, 128, 256)
@@ -103,8 +98,3 @@ SPACES: dict[str, Space] = {
     "dlpr": _DLPR,
     "knowlp": {**_DLPR, "tau": (1e-4, 1e-3, 1e-2)},
 }
-
-
-def space_of(name: str, method: Recommender) -> Space:
-    """A user's own method gives its space as `SPACE`."""
-    return SPACES.get(name, method.SPACE)

@@ -9,14 +9,13 @@ import pandas as pd
 from jaxtutor import results
 from jaxtutor.base import stack
 from jaxtutor.stats import intervals
-from jaxtutor.stats.intervals import Interval
+from jaxtutor.stats.intervals import NOTHING, Interval
 from jaxtutor.studies.benchmark import details
 from jaxtutor.studies.benchmark.arena import MIN_STUDENTS, View
-from jaxtutor.studies.benchmark.cells import Outcome
+from jaxtutor.studies.methods.cell import Outcome
 
 BASELINE = "random"
 TASKS = "tga", "gpp"
-_NOTHING = Interval(np.nan, np.nan, np.nan)
 _SCORES = (
     "method kind task value low high gain gain_low gain_high versus_random success concepts "
     "students nothing_to_gain seed_sd status"
@@ -69,8 +68,8 @@ def average(scores: pd.DataFrame, students: pd.DataFrame) -> pd.DataFrame:
     ):
         complete, own = cells.value.notna().all(), by_method.get((condition, method))
         paired = complete and cells.gain.notna().all()
-        value = _mean_of_cells(own) if complete else _NOTHING
-        gain = _mean_of_cells(own - by_method[condition, BASELINE]) if paired else _NOTHING
+        value = _mean_of_cells(own) if complete else NOTHING
+        gain = _mean_of_cells(own - by_method[condition, BASELINE]) if paired else NOTHING
         status = "ok" if complete else "a cell has no value"
         rows.append(
             {"condition": condition, "method": method, **_columns(value, gain), "status": status}
@@ -95,7 +94,7 @@ def _scores(view: View, outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
     tables = []
     for task in (*TASKS, *(["custom"] if view.arena.weights is not None else [])):
         gains = {name: run[task]["gain"] for name, run in runs.items()}  # [seeds, N]
-        baseline, rows, p_values = gains.get(BASELINE, np.full((1, count), np.nan)), [], []
+        baseline, rows, paired = gains.get(BASELINE, np.full((1, count), np.nan)), [], []
         for name, outcome in outcomes.items():
             own = gains.get(name, np.full((1, count), np.nan))
             value, gain = _over_students(own), _over_students(own.mean(0) - baseline.mean(0)[None])
@@ -109,31 +108,20 @@ def _scores(view: View, outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
             if name in runs:
                 row |= {"nothing_to_gain": count - scored.sum()}
                 row |= {key: runs[name][task][key].mean() for key in ("success", "concepts")}
-                if value is _NOTHING:
+                if value is NOTHING:
                     row["status"] = "too few students had anything to gain"
                 elif len(own) > 1:
                     row["seed_sd"] = own[:, scored].mean(1).std(ddof=1)
             rows.append(row)
-            p_values.append(np.nan if name == BASELINE else gain.p_value)
-        tables.append(
-            pd.DataFrame(rows).assign(
-                versus_random=_verdicts(np.array(p_values), [r["gain"] for r in rows])
-            )
-        )
+            paired.append(NOTHING if name == BASELINE else gain)
+        tables.append(pd.DataFrame(rows).assign(versus_random=intervals.verdicts(paired)))
     return pd.concat(tables).reindex(columns=_SCORES.split()).astype({"nothing_to_gain": "Int64"})
-
-
-def _verdicts(p_values: np.ndarray, gains: list[float]) -> np.ndarray:
-    """Holm's method over the methods of one data set, condition and task."""
-    tested, clear = np.isfinite(p_values), np.zeros(len(p_values), bool)
-    clear[tested] = p_values[tested] < intervals.holm_levels(p_values[tested])
-    return np.select([~tested, ~clear, np.array(gains) > 0], ["", "unclear", "better"], "worse")
 
 
 def _over_students(gains: np.ndarray) -> Interval:
     values = gains.mean(0)
     values = values[np.isfinite(values)]
-    return intervals.from_refits(values) if len(values) >= MIN_STUDENTS else _NOTHING
+    return intervals.from_refits(values) if len(values) >= MIN_STUDENTS else NOTHING
 
 
 def _columns(value: Interval, gain: Interval) -> dict[str, float]:

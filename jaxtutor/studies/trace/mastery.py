@@ -44,7 +44,7 @@ def table(dataset: Dataset, model: str, ensemble: Ensemble, students: np.ndarray
     asked = np.zeros((len(at), count + 1), bool)  # the extra column takes the sets' padding
     asked[np.arange(len(at))[:, None], dataset.concept_sets[dataset.concept_set[at]]] = True
     concept = np.tile(np.arange(count), len(at))
-    names = dataset.concept_ids if dataset.concept_names is None else dataset.concept_names
+    names = dataset.concept_titles
     rows = {
         "model": model,
         "student": pd.Categorical(dataset.student_ids).take(students.repeat(lengths * count)),

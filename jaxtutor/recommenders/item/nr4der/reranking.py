@@ -27,6 +27,7 @@ from jaxtutor.nets.blocks import lookup
 from jaxtutor.nets.lstm import lstm_before
 from jaxtutor.recommenders.base import Context, Logs, Problem, Ranking
 from jaxtutor.recommenders.item.nr4der.filtering import Filter, Shortlist
+from jaxtutor.recommenders.item.student import last_steps
 
 
 def labels(later: Interactions, curriculum: Curriculum, listed: Ranking) -> tuple[Array, Array]:
@@ -34,7 +35,7 @@ def labels(later: Interactions, curriculum: Curriculum, listed: Ranking) -> tupl
 
     The second result `[L]` is False where `later` lacks one of its concepts.
     """
-    last, concepts = _last_steps(later, curriculum.num_concepts), curriculum.concepts
+    last, concepts = last_steps(later, curriculum.num_concepts), curriculum.concepts
     concepts = jnp.asarray(concepts)[listed.exercises]
     known = listed.valid & (sum_over(last < 0, concepts) == 0)
     return sum_over(~jnp.asarray(later.correct)[last], concepts) > 0, known
@@ -47,18 +48,11 @@ def split_by_concept(
 
     The steps are in order, with -1 in front where there are too few.
     """
-    concept = jax.lax.top_k(1.0 * _last_steps(history, num_concepts), min(parts, num_concepts))[1]
+    concept = jax.lax.top_k(1.0 * last_steps(history, num_concepts), min(parts, num_concepts))[1]
     member = (history.concepts[..., None] == concept).any(1) & history.mask[:, None]
     from_end = jnp.tri(len(member)).T @ member * member
     wanted = from_end == jnp.arange(depth, 0, -1)[:, None, None]
     return concept, jnp.where(wanted, jnp.arange(len(member))[:, None], -1).max(1)
-
-
-def _last_steps(answers: Interactions, num_concepts: int) -> Array:
-    """The step of the last answer on each concept, or -1, `[C]`."""
-    valid = answers.mask[:, None] & (answers.concepts >= 0)
-    steps = jnp.where(valid, jnp.arange(len(valid))[:, None], -1)
-    return jnp.full(num_concepts, -1).at[answers.concepts].max(steps)
 
 
 class _LSTM(nn.Module):

@@ -1,55 +1,58 @@
-"""Random search for each method's settings, judged on validation students of the clean log.
+"""Random search for each method's settings, judged on validation students.
 
-The first trial is the settings as given, so the search never ends worse than it began. The
-evaluator comes from the study's own settings, which no trial changes.
+The first trial is the settings as given, so the search never ends worse than it began. No trial
+changes how it is judged.
 """
 
 import contextlib
 import dataclasses
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, TypeVar
 
 import jax
 import numpy as np
 
 from jaxtutor import results, settings
 from jaxtutor.checkpoint import Arrays
+from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
-from jaxtutor.studies.benchmark.arena import View
-from jaxtutor.studies.benchmark.cells import Cell, Run, run_all
-from jaxtutor.studies.benchmark.config import Config
-from jaxtutor.studies.benchmark.spaces import space_of
-from jaxtutor.studies.benchmark.tables import TASKS
+from jaxtutor.studies.methods.cell import Outcome, Run
+from jaxtutor.studies.methods.config import MethodStudy
 
+Config = TypeVar("Config", bound=MethodStudy)
+# A name that starts with a shared model's is that model's setting; any other is the method's own.
+Space = Mapping[str, Sequence[float]]
+Batches = Mapping[str, Sequence[Run]]  # by method
 TOGETHER = 4  # trials of one shape in a vmapped call, between looks at the time
 
 
 @dataclasses.dataclass
-class Trial:
+class Trial(Generic[Config]):
     number: int
     changes: tuple[str, ...]  # as `--set` takes them
     config: Config
-    value: float = np.nan  # the mean of TGA and GPP
+    value: float = np.nan
     seconds: float = 0.0
     status: str = "out of time"
 
-    def record(self, run: Arrays, given: Config) -> None:
+    def record(self, value: float, run: Arrays, given: Config) -> None:
         """Takes its score, and its time with that of any shared model that it changed."""
-        gains = np.ma.masked_invalid([run["tasks"][task]["gain"] for task in TASKS])
-        self.value = float(np.ma.filled(gains.mean(1).mean(), np.nan))
+        self.value = value
         changed = [name for name in run["models"] if self.config.models[name] != given.models[name]]
         own = run["cost"]["fit_s"] + run["cost"]["infer_s"]
         self.seconds = float(own + sum(run["models"][name]["seconds"] for name in changed))
 
 
-def draw_trials(config: Config, name: str) -> list[Trial]:
+def draw_trials(config: Config, name: str, spaces: Mapping[str, Space]) -> list[Trial[Config]]:
     """Up to `config.search` distinct valid trials. Asking for more keeps the earlier ones."""
-    rng = np.random.default_rng([config.seed, zlib.crc32(name.encode())])
     found: dict[tuple[str, ...], Config] = {(): config}
-    space = space_of(name, config.methods_run[name])
+    space = spaces.get(name, config.methods_run[name].SPACE)
     space = {
         key if key.split(".")[0] in config.models else f"{name}.{key}": space[key] for key in space
     }
+    # Methods with one space draw the same trials, and so share their tracers' fits.
+    rng = np.random.default_rng([config.seed, zlib.crc32(repr(space).encode())])
     for _ in range(50 * config.search):
         if len(found) == config.search:
             break
@@ -63,34 +66,41 @@ def draw_trials(config: Config, name: str) -> list[Trial]:
     return [Trial(number, *item) for number, item in enumerate(found.items())]
 
 
-def search(view: View, digests: Mapping[str, str]) -> tuple[dict[str, Config], results.Tables]:
+def search(
+    config: Config,
+    dataset: Dataset,
+    spaces: Mapping[str, Space],
+    try_out: Callable[[Batches], list[Outcome]],
+    value: Callable[[Arrays], float],
+) -> tuple[dict[str, Config], results.Tables]:
     """The settings with which to run each method that has a space, and the table `search`.
 
+    `try_out` scores runs on validation students, and `value` reads one score; higher is better.
     The time limit counts each trial's saved seconds, so a resumed search stops where it would have.
     """
-    config = view.arena.config
-    trials = {name: draw_trials(config, name) for name in config.methods_run}
+    trials = {name: draw_trials(config, name, spaces) for name in config.methods_run}
     trials = {name: own for name, own in trials.items() if len(own) > 1}
     queues = {name: _batches(name, own) for name, own in trials.items()}
-
-    def cell(name: str, batch: list[Trial]) -> Cell:
-        runs = [Run.of(trial.config, name, config.seed) for trial in batch]
-        return Cell(view, name, runs, [config.evaluator], digests.get(name, ""))
 
     while batches := {
         name: queue.pop(0)
         for name, queue in queues.items()
         if queue and sum(trial.seconds for trial in trials[name]) <= 60 * config.search_minutes
     }:
-        outcomes = run_all([cell(*item) for item in batches.items()])
-        for (name, batch), (outcome,) in zip(batches.items(), outcomes, strict=True):
+        outcomes = try_out(
+            {
+                name: [Run.of(trial.config, name, config.seed) for trial in batch]
+                for name, batch in batches.items()
+            }
+        )
+        for (name, batch), outcome in zip(batches.items(), outcomes, strict=True):
             if not outcome.runs and batch[1:]:  # one may have diverged, so each is tried alone
                 queues[name][:0] = [[trial] for trial in batch]
                 continue
             for place, trial in enumerate(batch):
                 trial.status = outcome.status
                 if outcome.runs:
-                    trial.record(outcome.runs[place], config)
+                    trial.record(value(outcome.runs[place]), outcome.runs[place], config)
     best = {
         name: max(own, key=lambda t: np.nan_to_num(t.value, nan=-np.inf))
         for name, own in trials.items()
@@ -101,7 +111,7 @@ def search(view: View, digests: Mapping[str, str]) -> tuple[dict[str, Config], r
         for name, own in trials.items()
         for t in own
     ]
-    table = {"search": results.tidy(view.arena.dataset, rows)} if rows else {}
+    table = {"search": results.tidy(dataset, rows)} if rows else {}
     return {name: trial.config for name, trial in best.items()}, table
 
 

@@ -1,0 +1,171 @@
+"""The ranking study's plots, LiveGraph's Figures 2 to 5 among them.
+
+Each takes one data set's rows of `page.labelled`.
+"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from jaxtutor.report import style
+from jaxtutor.report.method_plots import KINDS, dots, with_legend
+
+SUBJECT = "livegraph"
+EDGES, CONCEPTS = 50, 18  # drawn of the graph, and of the example
+SWEEP_AXES = {
+    "beta": "The weight of the KL term, beta",
+    "kernel": "The penalties on the nuclear norm and on drift",
+    "uncertainty": "The initial uncertainty weight",
+}
+_COMPARED = "random", "dktrec", "aktrec", "mmer", "kcper", "kg4ex", "nr4der", SUBJECT
+
+
+def ranks(title: str, frontier: pd.DataFrame) -> Figure:
+    figure, axes = dots(title, frontier, "ndcg", "ndcg_high")
+    axes.set(xlabel="NDCG@5, with its 95% interval")
+    return with_legend(figure)
+
+
+def frontier(title: str, points: pd.DataFrame, sweeps: pd.DataFrame | None = None) -> Figure:
+    """NDCG against coverage. `sweeps` adds a line for each method whose `variety` was swept."""
+    figure, axes = style.panel(title, 5.4, 4.4)
+    points = points.dropna(subset="ndcg")
+    for kind, rows in points[points.method != SUBJECT].groupby("kind"):
+        axes.scatter(rows["div"], rows.ndcg, 18, **KINDS[str(kind)])
+    if len(own := points[points.method == SUBJECT]):
+        axes.scatter(own["div"], own.ndcg, 90, style.RED, marker="*", label="LiveGraph", zorder=3)
+    if sweeps is not None:
+        lines = _main(sweeps[(sweeps.dataset == title) & (sweeps.sweep == "variety")])
+        for method, rows in lines.groupby("method"):
+            line = rows.pivot(index="variant", columns="metric", values="value").sort_values("div")
+            colour = style.RED if method == SUBJECT else style.ORANGE
+            axes.plot(line["div"], line.ndcg, color=colour, linewidth=1, zorder=1)
+    # More names than these would overlap; the tables have the rest.
+    best = points[points.kind == "tracer"].nlargest(1, "ndcg").method
+    for _, row in points[points.on_frontier | points.method.isin([*best, "random"])].iterrows():
+        side = {"xytext": (5, 4)} if row.on_frontier else {"xytext": (0, -11), "ha": "center"}
+        axes.annotate(
+            row.method, (row["div"], row.ndcg), textcoords="offset points", fontsize=8, **side
+        )  # type: ignore[arg-type]
+    axes.margins(0.12)
+    axes.set(xlabel="Concept coverage at 5", ylabel="NDCG@5")
+    return with_legend(figure)
+
+
+def convergence(title: str, curves: pd.DataFrame) -> Figure:
+    """Figure 2."""
+    figure, axes = style.panel(title, 5.4, 3.4)
+    curves = curves[(curves.method == SUBJECT) & (curves.curve == "valid_ndcg")]
+    for variant, label in {"": "with the controller", "no controller": "without"}.items():
+        if len(rows := curves[curves.variant == variant]):
+            values = rows.groupby("progress").value
+            mean, spread = values.mean(), values.std().fillna(0)
+            axes.plot(mean, marker="o", markersize=3, label=label)
+            axes.fill_between(mean.index, mean - spread, mean + spread, alpha=0.2)
+    axes.set(xlabel="Share of training", ylabel="Validation NDCG@5, ± 1 SD of seeds")
+    return with_legend(figure)
+
+
+def diversity(title: str, scores: pd.DataFrame) -> Figure:
+    """Figure 3, of the paper's kinds of method, or of all where there are few."""
+    scores = scores[(scores.group == "all") & (scores.metric == "div")].dropna(subset="value")
+    if scores.method.nunique() > len(_COMPARED):
+        scores = scores[scores.method.isin(_COMPARED)]
+    figure, axes = style.panel(title, 5.4, 3.6)
+    width, cutoffs = 0.8 / max(scores.method.nunique(), 1), scores.k.unique()
+    for number, (method, rows) in enumerate(scores.groupby("method", sort=False)):
+        left = cutoffs.searchsorted(rows.k) - 0.4 + number * width
+        axes.bar(left, rows.value, width, yerr=rows.seed_sd.fillna(0), align="edge", label=method)
+    axes.set_xticks(range(len(cutoffs)), [f"at {k}" for k in cutoffs])
+    axes.set(ylabel="Concept coverage, ± 1 SD of seeds")
+    return with_legend(figure)
+
+
+def example(title: str, rows: pd.DataFrame) -> Figure:
+    """Figure 4, with the listed concepts and then those most practised."""
+    counts = rows.pivot(index=["concept", "name"], columns="rank", values="count")
+    counts = counts.reindex(columns=range(rows["rank"].max() + 1)).fillna(0)
+    listed = counts.iloc[:, 1:].to_numpy()
+    first = np.where(listed.any(1), listed.argmax(1), np.inf)
+    counts = counts.iloc[np.lexsort((-counts[0], first))[: max(CONCEPTS, listed.any(1).sum())]]
+    figure = Figure((5.4, 1.3 + 0.2 * len(counts)), layout="constrained")
+    figure.suptitle(
+        f"{title}, student {_short(rows.student.iloc[0])}", fontweight="bold", x=0.02, ha="left"
+    )
+    past, future = figure.subplots(1, 2, sharey=True, width_ratios=[1, 2.5])
+    past.barh(np.arange(len(counts)), counts[0], color=style.GREY)
+    edges = np.arange(counts.shape[1]) + 0.5, np.arange(len(counts) + 1) - 0.5
+    future.pcolormesh(
+        *edges, counts.iloc[:, 1:], cmap="Blues", vmin=-0.1, vmax=1.3, edgecolor="white"
+    )
+    future.set(xlabel="Place in the list", xticks=counts.columns[1 :: -(-listed.shape[1] // 10)])
+    past.set(xlabel="Answers so far", ylim=(len(counts) - 0.5, -0.5))
+    past.set_yticks(
+        range(len(counts)), map(_short, counts.index.get_level_values("name")), fontsize=7
+    )
+    return figure
+
+
+def sensitivity(title: str, rows: pd.DataFrame) -> Figure:
+    """Figure 5, for the rows of any one sweep in `SWEEP_AXES`."""
+    rows = _main(rows).query("metric == 'ndcg' and variant != 'as given'")
+    figure, axes = style.panel(title, 5.4, 2.8)
+    sweep = rows.sweep.iloc[0]
+    x = rows.variant.astype(float) if sweep == "beta" else np.arange(len(rows))
+    axes.errorbar(x, rows.value, rows.seed_sd.fillna(0), fmt="o-", color=style.BLUE)
+    axes.set(xscale="log" if sweep == "beta" else "linear")
+    axes.set_xticks(x, rows.variant)
+    axes.minorticks_off()
+    axes.set(xlabel=SWEEP_AXES[sweep], ylabel="Validation NDCG@5, ± 1 SD")
+    return figure
+
+
+def graph(title: str, edges: pd.DataFrame) -> Figure:
+    """The strongest edges, on a ring in which neighbours lie close."""
+    edges = edges.nlargest(EDGES, "strength")
+    codes, ids = pd.factorize(pd.concat([edges.concept, edges.other]))
+    names, ends = (
+        dict(zip(codes, [*edges.name, *edges.other_name], strict=True)),
+        codes.reshape(2, -1),
+    )
+    order = csgraph.reverse_cuthill_mckee(
+        sparse.csr_array((np.ones(len(edges)), tuple(ends)), (len(ids),) * 2)
+    )
+    angle = 2 * np.pi * np.argsort(order) / len(ids)
+    places = np.stack([np.cos(angle), np.sin(angle)], -1)
+    figure, axes = style.panel(title, 7, 7)
+    for one, other, strength in zip(*places[ends], edges.strength, strict=True):
+        bend = (one + other) / 2 * 0.6
+        curve = Path([one, bend, other], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+        width = 2.5 * strength / edges.strength.max()
+        axes.add_patch(PathPatch(curve, fill=False, color=style.BLUE, alpha=0.6, linewidth=width))
+    axes.scatter(places[:, 0], places[:, 1], 10, style.GREY, zorder=3)
+    for node, name in names.items():
+        left = places[node, 0] < 0
+        axes.text(
+            1.03 * places[node, 0],
+            1.03 * places[node, 1],
+            _short(name),
+            rotation=np.degrees(angle[node]) + 180 * left,
+            rotation_mode="anchor",
+            ha="right" if left else "left",
+            va="center",
+            fontsize=7,
+        )
+    axes.set(xlim=(-2.1, 2.1), ylim=(-2.1, 2.1), aspect="equal")
+    axes.set_axis_off()
+    return figure
+
+
+def _main(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[(rows.group == "all") & (rows.k == 5)]
+
+
+def _short(name: str) -> str:
+    """At most 32 characters. A cut at any place suits names that have no spaces."""
+    name = " ".join(name.split())
+    return name if len(name) <= 32 else name[:31] + "…"

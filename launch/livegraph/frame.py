@@ -1,0 +1,31 @@
+"""What LiveGraph's scripts share: the ranking study's flags and one folder, and so every cell."""
+
+import sys
+from typing import NoReturn
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from experiments import rerank as command
+from jaxtutor.report.rerank import LEAK
+from jaxtutor.results import Tables
+from jaxtutor.studies import rerank
+from launch import frame
+
+_DEFAULTS = {
+    "dataset": "nips34,assist2009,assist2012",
+    "methods": "livegraph",
+    "out": "runs/livegraph",
+}
+
+
+def launch(name: str, make: frame.Make, **defaults: str | int) -> NoReturn:
+    def marked(tables: Tables) -> tuple[pd.DataFrame, list[Figure]]:
+        table, figures = make(tables)
+        if leaks := tables["scores"].leaks.any():
+            print(LEAK, file=sys.stderr)
+            for figure in figures:
+                figure.text(1, 1, "labels leak into the input", ha="right", va="top")
+        return table.assign(leaks=leaks), figures
+
+    frame.launch(command, rerank, name, marked, _DEFAULTS | defaults)

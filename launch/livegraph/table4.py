@@ -1,0 +1,19 @@
+"""Table 4: LiveGraph and NR4DER on all, active and inactive students.
+
+python -m launch.livegraph.table4
+"""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jaxtutor.report import rerank
+from jaxtutor.results import Tables
+from launch.livegraph.frame import launch
+
+
+def make(tables: Tables) -> tuple[pd.DataFrame, list[Figure]]:
+    return rerank.wide(tables["scores"], ["dataset", "group", "method"]), []
+
+
+if __name__ == "__main__":
+    launch("table4", make, methods="livegraph,nr4der")
