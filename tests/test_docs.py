@@ -28,9 +28,15 @@ assert "dataset" not in flags.FLAGS
     run(examples("README.md") + check, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_library_examples_run(tmp_path):
     run(examples("docs/library.md"), tmp_path)
     assert (tmp_path / "runs/mine/report.html").exists()
+
+
+@pytest.mark.slow
+def test_the_live_example_runs(tmp_path):
+    run(examples("docs/livegraph.md") + 'assert students["7"].history.correct.any()', tmp_path)
 
 
 def test_the_benchmark_example_runs(capsys):

@@ -129,7 +129,7 @@ def test_a_probed_edge_loses_priority_and_only_it_changes():
             sorted(probe.concepts.tolist())[::-1],
         ]
     assert sorted(pairs) == [[7, 8], [7, 9], [8, 9]] and graph.strength[0, 1] > 0.5
-    assert graph.entropy == pytest.approx(concept_kernel.mean_entropy(graph.strength), 1e-5)
+    assert graph.entropy == pytest.approx(float(concept_kernel.mean_entropy(graph.strength)), 1e-5)
 
 
 def test_a_replay_uses_each_answer_once_and_equals_probing_by_hand():

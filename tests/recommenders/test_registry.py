@@ -4,14 +4,19 @@ import pytest
 from jaxtutor import settings
 from jaxtutor.benchmark import chain
 from jaxtutor.recommenders.base import Ranker, Ranking
-from jaxtutor.recommenders.registry import METHODS
+from jaxtutor.recommenders.registry import METHODS, RANKERS
 from jaxtutor.studies.benchmark import Config
 from jaxtutor.testing import check_recommender
 
+ALL = RANKERS | METHODS
+FIRST_OF_CLASS = {type(method): name for name, method in reversed(ALL.items())}.values()
 
-@pytest.mark.parametrize("name", METHODS)
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in FIRST_OF_CLASS else pytest.mark.slow) for n in ALL]
+)
 def test_every_method_meets_the_contract(name):
-    check_recommender(METHODS[name])
+    check_recommender(ALL[name])
 
 
 @pytest.mark.parametrize("preset", ["quick", "standard", "paper"])

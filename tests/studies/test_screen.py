@@ -236,6 +236,7 @@ def test_the_published_protocol_pools_and_uses_welch_on_refits(finished, copy):
     assert all((table.protocol == "published").all() for table in tables.values())
 
 
+@pytest.mark.slow
 def test_the_papers_scripts_read_the_tables(finished, copy):
     tables = finished[1]
     found = findings.make(config(), copy)
