@@ -78,7 +78,7 @@ def test_unknown_exercises_are_refused_by_id_and_passed_over_by_index(course):
 def test_a_saved_state_goes_on_as_if_unbroken(course, tmp_path):
     graph, student = cycle(course, course.tutor.graph(), course.tutor.enrol())[2:]
     for _ in range(2):
-        live.save(tmp_path / "state", course, graph, {"=张/1": student})
+        live.save(tmp_path / "state", course, graph, {np.str_("=张/1"): student})
     again, saved, students = live.load(tmp_path / "state")
     assert again.tutor.model.design.probes.when == "always" and len(list(tmp_path.iterdir())) == 1
     chex.assert_trees_all_equal(
@@ -88,7 +88,10 @@ def test_a_saved_state_goes_on_as_if_unbroken(course, tmp_path):
 
 def test_other_files_are_neither_loaded_nor_overwritten(course, tmp_path):
     path, graph = tmp_path / "state", course.tutor.graph()
-    live.save(path, course, graph)
+    live.save(path, course, graph, {})
+    path.chmod(0o600)
+    live.save(path, course, graph, {})
+    assert path.stat().st_mode & 0o777 == 0o600
     whole = path.read_bytes()
     path.write_bytes(whole[:-9])
     with pytest.raises(UserError, match="damaged"):
@@ -98,7 +101,20 @@ def test_other_files_are_neither_loaded_nor_overwritten(course, tmp_path):
         whole.replace(b"live 1", b"live 2"): "later",
     }.items():
         path.write_bytes(content)
-        for use in (lambda: live.load(path), lambda: live.save(path, course, graph)):
+        for use in (lambda: live.load(path), lambda: live.save(path, course, graph, {})):
             with pytest.raises(UserError, match=message):
                 use()
         assert path.read_bytes() == content
+
+
+def test_odd_times_and_marks_are_tamed_and_a_long_record_of_probes_changes_nothing(course):
+    student = course.tutor.enrol()
+    for correct, gap in [(np.nan, -5.0), (0.2, np.nan), (1.0, 7.0)]:
+        student = course.tutor.observe(student, 5, correct, gap)
+    assert student.history.gap[-3:].tolist() == [0, 1, 7]
+    assert student.history.correct[-3:].tolist() == [False, False, True]
+    few, many = (
+        cycle(course, course.tutor.graph(), student.replace(probes=student.probes + n))[0]
+        for n in (4, 3000)
+    )
+    chex.assert_trees_all_equal(few, many)

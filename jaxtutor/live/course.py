@@ -52,7 +52,7 @@ class Course:
             raise FitError(
                 "LiveGraph's loss is not finite. Check the text, or lower the learning rate."
             )
-        curriculum = problem.context.curriculum
+        curriculum = sequences.curriculum(dataset, np.arange(dataset.num_students))
         tutor = Tutor(Model(method, params, curriculum.timed), curriculum, length, shown)
         return cls(jax.device_put(tutor), dataset.exercise_ids, dataset.concept_ids)
 
@@ -62,7 +62,7 @@ class Course:
         found = self._index.get_indexer(ids)
         if len(unknown := np.flatnonzero((found < 0) | ~self._available[found])):
             raise UserError(
-                f"No training student met {len(unknown)} of these exercises, such as "
+                f"The course's log has no answer to {len(unknown)} of these exercises, such as "
                 f"{ids[unknown[0]]!r}. Leave them out, or train on a log that has them."
             )
         return np.pad(found, (0, max(room - len(found), 0)), constant_values=-1).astype(np.int32)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,13 +25,13 @@ LIVE_FORMAT = 1
 _MARK = b"jaxtutor live "  # then the format, and a line break
 
 
-def save(
-    path: Path | str, course: Course, graph: Graph, students: Mapping[str, Student] | None = None
-) -> None:
+def save(path: Path | str, course: Course, graph: Graph, students: Mapping[str, Student]) -> None:
     """Replaces an earlier save only once the new one is whole. Any other file is refused."""
     path, tutor = Path(path).expanduser(), course.tutor
     if path.exists():
         _check_mark(path)
+    if not all(isinstance(name, str) for name in students):
+        raise UserError("The students' ids must be strings.")
     state = {
         "settings": settings.as_assignments(tutor.model.design),
         "params": tutor.model.params,
@@ -40,7 +41,7 @@ def save(
         "graph": _fields(graph),
         # A list, so that an id can be neither changed nor mistaken for a field.
         "students": [
-            [name, _fields(one.history), one.probes] for name, one in (students or {}).items()
+            [str(name), _fields(one.history), one.probes] for name, one in students.items()
         ],
     }
     body = serialization.msgpack_serialize(jax.tree.map(_on_host, state))
@@ -49,6 +50,8 @@ def save(
             file.write(_MARK + f"{LIVE_FORMAT}\n".encode() + body)
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
 
 

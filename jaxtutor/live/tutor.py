@@ -43,7 +43,7 @@ class Tutor(struct.PyTreeNode):
     def rerank(self, graph: Graph, student: Student, candidates: Array) -> Offer:
         """The best of distinct `candidates` `[L]`. Pad them with -1, as each `L` compiles anew.
 
-        An exercise that no training student met is passed over.
+        An exercise that is not in the course's log is passed over.
         """
         known = (candidates >= 0) & self.curriculum.available.at[candidates].get(
             mode="fill", fill_value=False
@@ -62,8 +62,12 @@ class Tutor(struct.PyTreeNode):
     def observe(
         self, student: Student, exercise: Array, correct: Array, gap: Array | float = 1.0
     ) -> Student:
-        """After one answer, `gap` minutes from the last. An unknown `exercise` changes nothing."""
-        answer = self.curriculum.answer(jnp.int32(0), exercise, correct).replace(gap=gap)
+        """After one answer, `gap` minutes from the last. An unknown `exercise` changes nothing.
+
+        Only True or 1 is `correct`.
+        """
+        gap = jnp.nan_to_num(gap, nan=1).clip(0, 1e9)
+        answer = self.curriculum.answer(jnp.int32(0), exercise, correct == 1).replace(gap=gap)
         history = jax.tree.map(
             lambda old, new: jnp.roll(old, -1, 0).at[-1].set(jnp.asarray(new, old.dtype)),
             student.history,
@@ -76,12 +80,14 @@ class Tutor(struct.PyTreeNode):
 
     @jax.jit
     def update(
-        self, graph: Graph, student: Student, probe: Probe, correct: Array
+        self, graph: Graph, student: Student, probe: Probe, correct: Array, gaps: Array = (1.0, 1.0)
     ) -> tuple[Graph, Student]:
         """Both, after the answers `correct` `[2]` to a probe. One not to `ask` changes neither."""
-        correct = jnp.asarray(correct, bool)
+        correct = jnp.asarray(correct) == 1
         after = functools.reduce(
-            lambda one, i: self.observe(one, probe.exercises[i], correct[i]), (0, 1), student
+            lambda one, i: self.observe(one, probe.exercises[i], correct[i], gaps[i]),
+            (0, 1),
+            student,
         )
         after = select(probe.ask, after.replace(probes=student.probes + 1), student)
         return self.model.design.probes.update(graph, probe, correct), after

@@ -2,10 +2,14 @@
 
 import numpy as np
 from flax import struct
+from scipy import sparse
 
 from jaxtutor import sequences
 from jaxtutor.base import Array, Curriculum, Interactions, choice, rate, size
 from jaxtutor.data.dataset import Dataset
+
+# A follow-up comes within so many new exercises, and so much more often after a failure.
+_SOON, _EXCESS = 10, 0.5
 
 
 class Labels(struct.PyTreeNode):
@@ -18,6 +22,7 @@ class Labels(struct.PyTreeNode):
     history_share: float = rate(0.6, low=0.01, high=0.99)  # of a log's distinct exercises
     shown: int = size(200)  # the latest answers that methods see; under "shown", a chunk's length
     active_share: float = rate(0.05, high=1.0)  # of training students: those with the longest logs
+    follow_ups: str = choice("dropped", "kept")  # as candidates; see `follow_ups`
 
 
 class Slates(struct.PyTreeNode):
@@ -38,7 +43,10 @@ def slates(
         found, lengths = _chunks(dataset, students, curriculum, rule.shown)
         usual = dataset.lengths[train].clip(0, rule.shown)
     else:
-        found = _cut_in_time(dataset, students, curriculum, rule)
+        offered = np.asarray(curriculum.available)
+        if rule.follow_ups == "dropped":
+            offered = offered & ~follow_ups(dataset, train)
+        found = _cut_in_time(dataset, students, offered, rule)
         lengths, usual = dataset.lengths[found.student], dataset.lengths[train]
     return found.replace(active=lengths >= np.quantile(usual, 1 - rule.active_share))
 
@@ -55,12 +63,37 @@ def cuts(dataset: Dataset, students: np.ndarray, share: float) -> np.ndarray:
     return in_order[np.cumsum(distinct) - distinct + met - 1] + 1 - dataset.offsets[students]
 
 
+def follow_ups(dataset: Dataset, students: np.ndarray) -> np.ndarray:
+    """`[E]` bool: the exercises that `students` are led to by a mistake, such as scaffolding.
+
+    To see one among the candidates is to learn that another was failed. It is a follow-up of that
+    one if it comes soon after far more of the failed first attempts than of the passed ones.
+    """
+    owner, at = _first_attempts(dataset, students, np.zeros(len(students), int))
+    owner, at, count = owner[at.argsort()], np.sort(at), len(dataset.exercise_ids)
+    exercise, failed = dataset.exercise[at], ~dataset.correct[at]
+    attempts = np.bincount(exercise, minlength=count)[exercise]
+    failures = np.bincount(exercise, failed, count)[exercise]
+    # Summed, these give the difference in shares, held towards 0 where there are few attempts.
+    weight = np.where(failed, 1 / (failures + 2), -1 / (attempts - failures).clip(1))
+    weight = weight * (attempts - failures >= 2)
+    excess = sparse.csr_array((count, count))
+    for lag in range(1, _SOON + 1):
+        early = np.flatnonzero(owner[:-lag] == owner[lag:])
+        excess += sparse.csr_array(
+            (weight[early], (exercise[early + lag], exercise[early])), excess.shape
+        )
+    return excess.max(1).toarray() >= _EXCESS
+
+
 def _cut_in_time(
-    dataset: Dataset, students: np.ndarray, curriculum: Curriculum, rule: Labels
+    dataset: Dataset, students: np.ndarray, offered: np.ndarray, rule: Labels
 ) -> Slates:
     cut = cuts(dataset, students, rule.history_share)
     owner, at = _first_attempts(dataset, students, cut)
-    known = np.asarray(curriculum.available)[dataset.exercise[at]]
+    # The cut falls within the attempts at one exercise, whose retries are no choice of a tutor.
+    current = dataset.exercise[dataset.offsets[students] + cut - 1]
+    known = offered[dataset.exercise[at]] & (dataset.exercise[at] != current[owner])
     owner, at = owner[known], at[known]
     kept = np.bincount(owner, minlength=len(students)) > 1
     begin = dataset.offsets[students[kept]]

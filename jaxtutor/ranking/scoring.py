@@ -22,7 +22,7 @@ def rank(
 ) -> PyTree:
     """The `exercises` `[N]` that `method` lists of `candidates` `[M]`, and its `measures`.
 
-    The candidates reach it as a mask over the bank, which has no order, count or time.
+    The candidates reach it as a mask over the bank, which holds no order, count or time.
     """
     allowed = jnp.zeros(context.curriculum.num_exercises, bool).at[candidates].max(candidates >= 0)
     listed, measures = method.rank_and_measure(key, params, context, history, allowed)

@@ -1,5 +1,6 @@
 """The methods by name, in the order of the benchmark's table."""
 
+from jaxtutor import settings
 from jaxtutor.recommenders.base import Recommender
 from jaxtutor.recommenders.controls import Control, LookAhead
 from jaxtutor.recommenders.item.drer import DRER
@@ -67,9 +68,18 @@ SIMPLE: dict[str, Recommender] = {
     **{rule: Simple(rule) for rule in ("random", "difficulty", "last_wrong")},
     "first_try": FirstTry(),
 }
+# There a mistake is a hit, so every method with a target for success gets a low one.
+_AIMED = {
+    "drer": "objectives.success_goal=0.1",
+    "kcper": "success=0.1",
+    "muloer": "failure=0.9",
+    **dict.fromkeys(("kg4ex", "kg4ex_transe", "kg4ex_rotate"), "rule.success_goal=0.1"),
+    **dict.fromkeys(("nr4der", "nr4der_d"), "filter.delta=0.1"),
+}
 RANKERS: dict[str, Recommender] = {
     **SIMPLE,
     **{f"wrong_{name}": LikelyWrong(name) for name in TRACERS},
     **{name: method for name, method in METHODS.items() if method.KIND == "item"},
+    **{name: settings.override(METHODS[name], [change]) for name, change in _AIMED.items()},
     "livegraph": LiveGraph(),
 }

@@ -121,6 +121,18 @@ def render(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> str
             chosen=None
             if trials is None
             else trials[trials.chosen].drop(columns=["chosen", "seconds"]),
-            unfinished=trials is not None and trials.status.eq("out of time").any(),
+            budgets={} if trials is None else _budgets(trials),
             cost=shown.get("cost"),
         )
+
+
+def _budgets(trials: pd.DataFrame) -> dict[int, list[str]]:
+    """The methods by how many trials they had, on the data set where they had fewest."""
+    counts = (
+        trials.status.eq("ok")
+        .groupby([trials.method, trials.dataset])
+        .sum()
+        .groupby("method")
+        .min()
+    )
+    return {count: list(names.index) for count, names in counts.groupby(counts)}

@@ -15,7 +15,7 @@ from jaxtutor.report import style
 from jaxtutor.report.method_plots import KINDS, dots, with_legend
 
 SUBJECT = "livegraph"
-EDGES, CONCEPTS = 50, 18  # drawn of the graph, and of the example
+EDGES, CONCEPTS, BARS = 50, 18, 10  # drawn of the graph, of the example, and of the methods
 SWEEP_AXES = {
     "beta": "The weight of the KL term, beta",
     "kernel": "The penalties on the nuclear norm and on drift",
@@ -71,10 +71,11 @@ def convergence(title: str, curves: pd.DataFrame) -> Figure:
 
 
 def diversity(title: str, scores: pd.DataFrame) -> Figure:
-    """Figure 3, of the paper's kinds of method, or of all where there are few."""
-    scores = scores[(scores.group == "all") & (scores.metric == "div")].dropna(subset="value")
-    if scores.method.nunique() > len(_COMPARED):
-        scores = scores[scores.method.isin(_COMPARED)]
+    """Figure 3. Of many methods, it shows the paper's and then the most accurate."""
+    best = _main(scores).query("metric == 'ndcg'").sort_values("value", ascending=False).method
+    shown = sorted(best, key=lambda name: name not in _COMPARED)[:BARS]
+    title += f", {len(shown)} of {len(best)} methods" if len(best) > BARS else ""
+    scores = scores[(scores.group == "all") & (scores.metric == "div") & scores.method.isin(shown)]
     figure, axes = style.panel(title, 5.4, 3.6)
     width, cutoffs = 0.8 / max(scores.method.nunique(), 1), scores.k.unique()
     for number, (method, rows) in enumerate(scores.groupby("method", sort=False)):
@@ -138,11 +139,14 @@ def graph(title: str, edges: pd.DataFrame) -> Figure:
     angle = 2 * np.pi * np.argsort(order) / len(ids)
     places = np.stack([np.cos(angle), np.sin(angle)], -1)
     figure, axes = style.panel(title, 7, 7)
-    for one, other, strength in zip(*places[ends], edges.strength, strict=True):
+    colours = np.where(edges.in_prior, style.BLUE, style.ORANGE)
+    for one, other, strength, colour in zip(
+        places[ends[0]], places[ends[1]], edges.strength, colours, strict=True
+    ):
         bend = (one + other) / 2 * 0.6
         curve = Path([one, bend, other], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
         width = 2.5 * strength / edges.strength.max()
-        axes.add_patch(PathPatch(curve, fill=False, color=style.BLUE, alpha=0.6, linewidth=width))
+        axes.add_patch(PathPatch(curve, fill=False, color=colour, alpha=0.6, linewidth=width))
     axes.scatter(places[:, 0], places[:, 1], 10, style.GREY, zorder=3)
     for node, name in names.items():
         left = places[node, 0] < 0

@@ -18,7 +18,7 @@ RULES = {
     "chosen": Probes(),
     "chosen, fixed step": Probes(step="fixed"),
     "chosen, plain outcome": Probes(outcome="plain"),
-    "Eq. 11 as printed": Probes(rule="printed"),
+    "Eq. 11, flat marginal": Probes(rule="printed"),
 }
 
 

@@ -18,4 +18,4 @@ def make(tables: Tables) -> tuple[pd.DataFrame, list[Figure]]:
 
 
 if __name__ == "__main__":
-    launch("table3", make, methods="all")
+    launch("table3", make, methods="all", search=8)

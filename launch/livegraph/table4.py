@@ -16,4 +16,4 @@ def make(tables: Tables) -> tuple[pd.DataFrame, list[Figure]]:
 
 
 if __name__ == "__main__":
-    launch("table4", make, methods="livegraph,nr4der")
+    launch("table4", make, methods="livegraph,nr4der", search=8)

@@ -1,3 +1,5 @@
+import dataclasses
+
 import chex
 import jax
 import numpy as np
@@ -20,7 +22,7 @@ def slates(log=LOG, **rule):
 
 
 def test_slates_match_a_plain_reading_of_each_log():
-    found, expected = slates(shown=8, active_share=0.3), {}
+    found, expected = slates(shown=8, active_share=0.3, follow_ups="kept"), {}
     for student in SPLIT.test:
         at = LOG.answers_of(np.array([student]))
         exercises, correct = LOG.exercise[at].tolist(), LOG.correct[at].tolist()
@@ -29,6 +31,7 @@ def test_slates_match_a_plain_reading_of_each_log():
         wrong = {
             e: not c for e, c in reversed(list(zip(exercises[cut:], correct[cut:], strict=True)))
         }
+        wrong.pop(exercises[cut - 1], None)
         if len(wrong) > 1:
             expected[student] = exercises[:cut][-8:], dict(sorted(wrong.items()))
     assert found.student.tolist() == list(expected)
@@ -74,3 +77,20 @@ def test_scores_by_hand():
     )
     assert found[:4, 0].tolist() == pytest.approx([0.6309, 0.5, 0.5, 2 / 3], 1e-3)
     assert np.isnan(found[0, 1]) and found[2, 1] == 0.5
+
+
+def test_scaffolding_is_no_candidate_but_a_fixed_sequence_is():
+    """Exercises 2 to 13 come in order. To fail 11 leads on to 20 and then 21."""
+    rng, logs = np.random.default_rng(0), []
+    for right in rng.random((LOG.num_students, 14)) < 0.5:
+        order = [*range(2, 12), *([] if right[9] else [20, 21]), 12, 13]
+        logs.append((np.int32(order), right[: len(order)]))
+    exercise, correct = map(np.concatenate, zip(*logs, strict=True))
+    offsets = np.cumsum([0, *(len(order) for order, _ in logs)])
+    log = dataclasses.replace(
+        LOG, offsets=offsets, exercise=exercise, concept_set=exercise % 8, correct=correct
+    )
+    assert np.flatnonzero(protocol.follow_ups(log, SPLIT.train)).tolist() == [20, 21]
+    assert set(slates(log, follow_ups="kept").candidates.ravel()) - set(
+        slates(log).candidates.ravel()
+    ) == {20, 21}

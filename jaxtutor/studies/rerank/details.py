@@ -66,7 +66,7 @@ def _of_method(exam: Exam, outcome: Outcome) -> Iterator[tuple[str, dict[str, An
     slate, place = np.nonzero(exercises >= 0)
     named = exam.dataset.name_exercises(exam.models.curriculum.concepts, exercises[slate, place])
     student = exam.dataset.student_ids[exam.slates.student[slate]]
-    yield "rankings", {"student": student, "rank": place + 1, **named}
+    yield "rankings", {"student": student, "list": slate + 1, "rank": place + 1, **named}
     yield "cost", {name: [value] for name, value in outcome.cost().items()}
 
 
@@ -94,7 +94,14 @@ def _graph(exam: Exam, strengths: np.ndarray) -> pd.DataFrame:
     one, two = np.unique(np.sort(pairs, 1), axis=0).T
     ids, names = exam.dataset.concept_ids, exam.dataset.concept_titles
     columns = {"concept": ids[one], "other": ids[two], "name": names[one], "other_name": names[two]}
-    table = pd.DataFrame(columns | {"strength": strength[one, two], "agreement": agreement})
+    table = pd.DataFrame(
+        columns
+        | {
+            "strength": strength[one, two],
+            "in_prior": exam.problem.context.similar[one, two],
+            "agreement": agreement,
+        }
+    )
     return table.query("strength > 0").sort_values("strength", ascending=False, kind="stable")
 
 

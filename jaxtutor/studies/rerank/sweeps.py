@@ -7,7 +7,7 @@ UNCHANGED = "as given"
 
 
 class Sweep(NamedTuple):
-    part: str  # the students who are scored: a sweep that could guide a choice never sees "test"
+    part: str  # the students who are scored
     variants: dict[str, tuple[str, ...]]
 
 

@@ -83,6 +83,7 @@ class Model(struct.PyTreeNode):
         )
         entropy = signals.entropy(graph.strength, history, asked)
         raw = jnp.stack([wrong, signals.diversity(graph.strength, belief, asked), entropy], -1)
+        probes = jnp.minimum(probes, self.design.probes.turns)  # training never saw more
         state = system_state(
             history, self.timed, belief, graph, lists.mean(entropy, asked.mask), probes
         )

@@ -6,6 +6,7 @@ import optax
 from flax import struct
 
 from jaxtutor.base import Array, Interactions, Metrics, PyTree, take
+from jaxtutor.errors import UserError
 from jaxtutor.kernels import lists, ranking
 from jaxtutor.learning.learners import EarlyStopping, Minimize
 from jaxtutor.learning.loop import fit
@@ -16,6 +17,7 @@ from jaxtutor.recommenders.item.livegraph.design import Design, Model
 from jaxtutor.recommenders.item.livegraph.probing import pretrain_marginal
 from jaxtutor.recommenders.item.livegraph.vae import prepare_text
 
+MAX_CONCEPTS = 2000
 Example = tuple[Interactions, Interactions]  # a history, and some later attempts
 
 
@@ -145,6 +147,11 @@ def prepare(key: Array, design: Design, problem: Problem) -> tuple[Joint, Cuts]:
     """The objective and its data."""
     problem = jax.tree.map(jnp.asarray, problem)
     context, curriculum = problem.context, problem.context.curriculum
+    if curriculum.num_concepts > MAX_CONCEPTS:
+        raise UserError(
+            f"LiveGraph takes at most {MAX_CONCEPTS:,} concepts, not {curriculum.num_concepts:,}: "
+            "the cost of its nuclear norm grows with their cube."
+        )
     bank, logs = evidence.count_bank(
         problem.train, curriculum.num_exercises, curriculum.num_concepts
     )
