@@ -82,7 +82,7 @@ def _rows(
                     **_columns("value low high", value),
                 }
                 if given is not None:
-                    change = _over_students(own - given[:, members, m, c].mean(0), student[members])
+                    change = _paired(own, given[:, members, m, c], student[members])
                     row |= _columns("change change_low change_high", change)
                 measured = np.isfinite(value.value)
                 yield row | {
@@ -110,9 +110,7 @@ def _frontier(
         )
         if SUBJECT in own:
             leads = [
-                intervals.NOTHING
-                if name == SUBJECT
-                else _over_students(own[SUBJECT] - x.mean(0), student)
+                intervals.NOTHING if name == SUBJECT else _paired(own[SUBJECT], x, student)
                 for name, x in own.items()
             ]
             names = f"{metric}_lead {metric}_lead_low {metric}_lead_high"
@@ -129,6 +127,10 @@ def _over_students(values: np.ndarray, student: np.ndarray) -> Interval:
     if len(np.unique(student[scored])) < MIN_STUDENTS:
         return intervals.NOTHING
     return intervals.from_clusters(values.mean(0)[scored], student[scored])
+
+
+def _paired(one: np.ndarray, other: np.ndarray, student: np.ndarray) -> Interval:
+    return _over_students((one.mean(0) - other.mean(0))[None], student)
 
 
 def _columns(names: str, interval: Interval) -> dict[str, float]:
