@@ -33,6 +33,11 @@ def information(strength: Array, count: Array, low: Array, high: Array) -> Array
     return parts - _digamma_gap(size)
 
 
+def variance_drop(strength: Array, count: Array, low: Array, high: Array) -> Array:
+    """How far the outcome is expected to lower the variance of the strength."""
+    return strength * (1 - strength) * _worth(strength, low, high) / (count + 1) ** 2
+
+
 def divergence(strength: Array, marginal: Array) -> Array:
     """Eq. 11 as printed: KL(Bernoulli(strength) || Bernoulli(marginal)). No outcome enters it."""
     xlogy = jax.scipy.special.rel_entr

@@ -16,6 +16,7 @@ from jaxtutor.stats import intervals
 RULES = {
     "random": Probes(rule="random"),
     "chosen": Probes(),
+    "chosen by information": Probes(rule="information"),
     "chosen, fixed step": Probes(step="fixed"),
     "chosen, plain outcome": Probes(outcome="plain"),
     "Eq. 11, flat marginal": Probes(rule="printed"),

@@ -83,6 +83,11 @@ def test_information_and_learning_match_integration_over_the_belief(
     given = mean, 1.0 * count, 1.0 * low, 1.0 * high
     exact = entropy(chance(mean)) - expect(lambda s: entropy(chance(s)))
     assert jax.jit(probes.information)(*given) == pytest.approx(exact, tolerance)
+    agreeing = expect(lambda s: s * chance(s)) / chance(mean)
+    drop = (
+        chance(mean) / (1 - chance(mean)) * (agreeing - mean) ** 2
+    )  # the variance of the new mean
+    assert probes.variance_drop(*given) == pytest.approx(drop, 1e-3)
     after, more = jax.jit(probes.learn)(*given[:2], False, *given[2:])
     assert after == pytest.approx(expect(lambda s: s * (1 - chance(s))) / (1 - chance(mean)), 1e-4)
     assert more == count + 1 if high - low == 1 else count < more < count + 1

@@ -110,8 +110,9 @@ def test_the_controller_is_13_32_3_and_adapts_with_second_order_gradients():
     assert outer(0.0, query)[1] == pytest.approx(float(slope), rel=0.02)
 
 
-def test_a_probed_edge_loses_priority_and_only_it_changes():
-    probes, graph = Probes(when="always"), Graph.of(np.float32(0.5 - 0.5 * np.eye(4)), 2.0)
+@pytest.mark.parametrize("rule", ["variance", "information"])
+def test_a_probed_edge_loses_priority_and_only_it_changes(rule):
+    probes, graph = Probes(rule, when="always"), Graph.of(np.float32(0.5 - 0.5 * np.eye(4)), 2.0)
     pool = Ranking(jnp.array([7, 8, 9, -1]), None, {"chance": jnp.full(4, 0.5)})
 
     @jax.jit

@@ -44,7 +44,7 @@ class Kernel(struct.PyTreeNode):
     nuclear: float = rate(0.01)  # lambda 1
     drift: float = rate(0.1)  # lambda 2
     prior: str = choice("similar", "identity")  # S0: the similarity graph, or no edge
-    confidence: float = rate(10.0, low=0.01)  # the outcomes that a trained strength is worth
+    confidence: float = rate(2.0, low=0.01)  # the outcomes that a trained strength is worth
 
     def init(self, key: Array, width: int) -> PyTree:
         return {

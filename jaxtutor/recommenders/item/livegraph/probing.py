@@ -26,7 +26,10 @@ class Probe(struct.PyTreeNode):
 
 
 class Probes(struct.PyTreeNode):
-    rule: str = choice("information", "printed", "random", "none")  # "printed" is Eq. 11
+    # "information" lingers on the edges that are easiest to measure, and "variance" moves on.
+    rule: str = choice(
+        "variance", "information", "printed", "random", "none"
+    )  # "printed" is Eq. 11
     when: str = choice("weighted", "always")  # "weighted": as often as the uncertainty weight
     # Two easy exercises agree by chance. "plain" takes the strength itself as the chance to agree.
     outcome: str = choice("beyond_chance", "plain")
@@ -54,20 +57,20 @@ class Probes(struct.PyTreeNode):
         def among(matrix: Array) -> Array:
             return jnp.asarray(matrix)[ends[:, None], ends]
 
-        strength = among(graph.strength)
-        information = probes.information(
-            strength, among(graph.count), *self._range(chance[:, None], chance)
-        )
-        worth = information
-        if self.rule == "printed":
-            worth = probes.divergence(strength, among(graph.marginal))
-        elif self.rule == "random":
-            worth = jax.random.uniform(pair_key, strength.shape)
+        belief = among(graph.strength), among(graph.count), *self._range(chance[:, None], chance)
+        worth = {
+            "information": lambda: probes.information(*belief),
+            "printed": lambda: probes.divergence(belief[0], among(graph.marginal)),
+            "random": lambda: jax.random.uniform(pair_key, possible.shape),
+        }.get(self.rule, lambda: probes.variance_drop(*belief))()
         best = jnp.argmax(jnp.where(possible, worth, -jnp.inf))
         pair = jnp.array(jnp.divmod(best, len(ends)))
         due = (self.when == "always") | jax.random.bernoulli(ask_key, weight)
         ask = due & possible.ravel()[best] & (self.rule != "none")
-        return Probe(ask, pool.exercises[pair], ends[pair], chance[pair], information.ravel()[best])
+        chosen = (jnp.broadcast_to(x, possible.shape).ravel()[best] for x in belief)
+        return Probe(
+            ask, pool.exercises[pair], ends[pair], chance[pair], probes.information(*chosen)
+        )
 
     def update(self, graph: Graph, probe: Probe, correct: Array) -> Graph:
         """The kernel after the answers `correct` `[2]`. A probe not asked changes nothing."""
