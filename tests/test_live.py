@@ -46,6 +46,8 @@ def test_a_probe_moves_its_edge_with_the_outcome_and_joins_the_history(course):
     assert after.history.exercise[-2:].tolist() == probe.exercises.tolist()
     unasked = course.tutor.update(graph, student, probe.replace(ask=~probe.ask), np.ones(2, bool))
     chex.assert_trees_all_equal(unasked, (graph, student))
+    spent = course.tutor.update_in_place(graph, student, probe, np.zeros(2, bool))
+    chex.assert_trees_all_equal(spent, (raised, after))
 
 
 def test_answers_given_one_by_one_equal_the_log_and_nothing_recompiles(course, caplog):

@@ -91,3 +91,10 @@ class Tutor(struct.PyTreeNode):
         )
         after = select(probe.ask, after.replace(probes=student.probes + 1), student)
         return self.model.design.probes.update(graph, probe, correct), after
+
+    @functools.partial(jax.jit, donate_argnames="graph")
+    def update_in_place(
+        self, graph: Graph, student: Student, probe: Probe, correct: Array, gaps: Array = (1.0, 1.0)
+    ) -> tuple[Graph, Student]:
+        """`update` without copying the kernel. The `graph` passed in cannot be used again."""
+        return self.update(graph, student, probe, correct, gaps)

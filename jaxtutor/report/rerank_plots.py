@@ -47,7 +47,11 @@ def frontier(title: str, points: pd.DataFrame, sweeps: pd.DataFrame | None = Non
     # More names than these would overlap; the tables have the rest.
     best = points[points.kind == "tracer"].nlargest(1, "ndcg").method
     for _, row in points[points.on_frontier | points.method.isin([*best, "random"])].iterrows():
-        side = {"xytext": (5, 4)} if row.on_frontier else {"xytext": (0, -11), "ha": "center"}
+        side = (
+            {"xytext": (5, 4 if row.method == SUBJECT else -8)}
+            if row.on_frontier
+            else {"xytext": (-5, 3), "ha": "right"}
+        )
         axes.annotate(
             row.method, (row["div"], row.ndcg), textcoords="offset points", fontsize=8, **side
         )  # type: ignore[arg-type]

@@ -22,6 +22,14 @@ def main() -> None:
     # Training length does not change the cost of serving.
     method = LiveGraph(probes=Probes(when="always"), epochs=1, updates=20)
     tutor = live.Course.train(jax.random.key(0), log, method).tutor
+    print(f"{runtime.describe_device()}, {concepts} concepts, {count} candidates:")
+    for name in ("update", "update_in_place"):
+        median, high, most = np.percentile(time_cycles(tutor, name, count, cycles), [50, 99, 100])
+        print(f"{name}: median {median:.2f} ms, 99th percentile {high:.2f}, slowest {most:.2f}.")
+
+
+def time_cycles(tutor: live.Tutor, update: str, count: int, cycles: int) -> list[float]:
+    """The milliseconds of each cycle, with the tutor's method `update`."""
     graph, student, rng = tutor.graph(), tutor.enrol(), np.random.default_rng(0)
     available, times = np.flatnonzero(tutor.curriculum.available).astype(np.int32), []
     for key in list(jax.random.split(jax.random.key(1), WARM_UP + cycles)):
@@ -30,11 +38,11 @@ def main() -> None:
         offer = tutor.rerank(graph, student, candidates)
         probe = tutor.probe(key, graph, offer)
         jax.device_get((offer.ranking.exercises, probe.exercises))  # the student must see them
-        graph, student = jax.block_until_ready(tutor.update(graph, student, probe, correct))
+        graph, student = jax.block_until_ready(
+            getattr(tutor, update)(graph, student, probe, correct)
+        )
         times.append(1000 * (time.perf_counter() - begin))
-    median, high, most = np.percentile(times[WARM_UP:], [50, 99, 100])
-    print(f"{runtime.describe_device()}, {concepts} concepts, {count} candidates:")
-    print(f"median {median:.2f} ms, 99th percentile {high:.2f} ms, slowest {most:.2f} ms.")
+    return times[WARM_UP:]
 
 
 if __name__ == "__main__":

@@ -10,12 +10,14 @@ from jaxtutor.errors import UserError
 from jaxtutor.ranking import protocol
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.recommenders.registry import METHODS
+from jaxtutor.report import page, style
 from jaxtutor.studies import rerank
 from jaxtutor.studies.methods import cell, search
 from jaxtutor.studies.rerank import spaces, study
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.tally import Tally
+from launch.livegraph import figure5, table3, table4
 
 NAMES = np.array(["<b>$x$", "分数", *"cdefg"], object)
 LOG = dataclasses.replace(awkward_log(), name="a<i>", concept_names=NAMES)
@@ -137,6 +139,14 @@ def test_the_page_keeps_text_as_text_and_says_that_the_prior_is_learned(finished
     page = (finished[0] / "report.html").read_text("utf-8")
     assert "<i>" not in page and "(synthetic)" in page and "its prior is learned" in page
     assert "分数" in (finished[0] / "graph.csv").read_text("utf-8")
+
+
+def test_the_papers_scripts_read_the_tables(finished):
+    shown, ndcg = page.labelled(finished[1]), finished[1]["frontier"].set_index("method").ndcg
+    with style.plotting():
+        overall, groups, beta = (script.make(shown)[0] for script in (table3, table4, figure5))
+    np.testing.assert_allclose(overall.set_index("method")["ndcg@5"][ndcg.index], ndcg)
+    assert len(groups) == 3 * len(ndcg) and beta.variant.tolist()[1:3] == ["0.01", "0.05"]
 
 
 @pytest.mark.usefixtures("no_page")
