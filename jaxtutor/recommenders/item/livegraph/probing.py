@@ -27,9 +27,8 @@ class Probe(struct.PyTreeNode):
 
 class Probes(struct.PyTreeNode):
     # "information" lingers on the edges that are easiest to measure, and "variance" moves on.
-    rule: str = choice(
-        "variance", "information", "printed", "random", "none"
-    )  # "printed" is Eq. 11
+    # "printed" is Eq. 11.
+    rule: str = choice("variance", "information", "printed", "random", "none")
     when: str = choice("weighted", "always")  # "weighted": as often as the uncertainty weight
     # Two easy exercises agree by chance. "plain" takes the strength itself as the chance to agree.
     outcome: str = choice("beyond_chance", "plain")

@@ -84,8 +84,12 @@ class GraphVAE(struct.PyTreeNode):
             else mean + jnp.exp(log_variance / 2) * jax.random.normal(key, mean.shape)
         )
         logits = basis @ theta[:-1] + theta[-1]
-        latent = mean, log_variance, divergence, logits, jax.nn.softmax(logits) @ embeddings
-        return Belief(*(*(x * self.enabled for x in latent), both, jax.nn.sigmoid(preference)))
+        state = jax.nn.softmax(logits) @ embeddings
+        mean, log_variance, divergence, logits, state = (
+            x * self.enabled for x in (mean, log_variance, divergence, logits, state)
+        )
+        preference = jax.nn.sigmoid(preference)
+        return Belief(mean, log_variance, divergence, logits, state, both, preference)
 
     def logits(self, params: PyTree, fixed: PyTree, belief: Belief, asked: Interactions) -> Array:
         """Of a right answer to each of `asked` `[L]`: theta . z_e - b_e."""
