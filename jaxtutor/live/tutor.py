@@ -45,11 +45,13 @@ class Tutor(struct.PyTreeNode):
 
         An exercise that is not in the course's log is passed over.
         """
-        known = (candidates >= 0) & self.curriculum.available.at[candidates].get(
-            mode="fill", fill_value=False
-        )
         support = self.model.rehearse(graph, student.history, student.probes)
-        inputs = student.history, support, student.probes, jnp.where(known, candidates, -1)
+        inputs = (
+            student.history,
+            support,
+            student.probes,
+            jnp.where(self._known(candidates), candidates, -1),
+        )
         return rerank(self.model, self.curriculum, graph, *inputs, self.length)
 
     @jax.jit
@@ -73,10 +75,7 @@ class Tutor(struct.PyTreeNode):
             student.history,
             answer,
         )
-        known = (exercise >= 0) & self.curriculum.available.at[exercise].get(
-            mode="fill", fill_value=False
-        )
-        return select(known, student.replace(history=history), student)
+        return select(self._known(exercise), student.replace(history=history), student)
 
     @jax.jit
     def update(
@@ -98,3 +97,7 @@ class Tutor(struct.PyTreeNode):
     ) -> tuple[Graph, Student]:
         """`update` without copying the kernel. The `graph` passed in cannot be used again."""
         return self.update(graph, student, probe, correct, gaps)
+
+    def _known(self, exercises: Array) -> Array:
+        available = self.curriculum.available.at[exercises].get(mode="fill", fill_value=False)
+        return (exercises >= 0) & available

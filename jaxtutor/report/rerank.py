@@ -42,7 +42,7 @@ def leaders(frontier: pd.DataFrame) -> pd.DataFrame:
 
 def changes(sweeps: pd.DataFrame) -> pd.DataFrame:
     """Each variant's main scores, and their paired change from the settings as given."""
-    main = sweeps[(sweeps.group == "all") & (sweeps.k == 5)]
+    main = plots.main_rows(sweeps)
     ndcg, coverage = (main[main.metric == name].reset_index() for name in ("ndcg", "div"))
     change = page.with_interval(ndcg, "change", "change_low", "change_high", digits=4)
     columns = {

@@ -39,7 +39,7 @@ def frontier(title: str, points: pd.DataFrame, sweeps: pd.DataFrame | None = Non
     if len(own := points[points.method == SUBJECT]):
         axes.scatter(own["div"], own.ndcg, 90, style.RED, marker="*", label="LiveGraph", zorder=3)
     if sweeps is not None:
-        lines = _main(sweeps[(sweeps.dataset == title) & (sweeps.sweep == "variety")])
+        lines = main_rows(sweeps[(sweeps.dataset == title) & (sweeps.sweep == "variety")])
         for method, rows in lines.groupby("method"):
             line = rows.pivot(index="variant", columns="metric", values="value").sort_values("div")
             colour = style.RED if method == SUBJECT else style.ORANGE
@@ -76,7 +76,7 @@ def convergence(title: str, curves: pd.DataFrame) -> Figure:
 
 def diversity(title: str, scores: pd.DataFrame) -> Figure:
     """Figure 3. Of many methods, it shows the paper's and then the most accurate."""
-    best = _main(scores).query("metric == 'ndcg'").sort_values("value", ascending=False).method
+    best = main_rows(scores).query("metric == 'ndcg'").sort_values("value", ascending=False).method
     shown = sorted(best, key=lambda name: name not in _COMPARED)[:BARS]
     title += f", {len(shown)} of {len(best)} methods" if len(best) > BARS else ""
     scores = scores[(scores.group == "all") & (scores.metric == "div") & scores.method.isin(shown)]
@@ -117,7 +117,7 @@ def example(title: str, rows: pd.DataFrame) -> Figure:
 
 def sensitivity(title: str, rows: pd.DataFrame) -> Figure:
     """Figure 5, for the rows of any one sweep in `SWEEP_AXES`."""
-    rows = _main(rows).query("metric == 'ndcg' and variant != 'as given'")
+    rows = main_rows(rows).query("metric == 'ndcg' and variant != 'as given'")
     figure, axes = style.panel(title, 5.4, 2.8)
     sweep = rows.sweep.iloc[0]
     x = rows.variant.astype(float) if sweep == "beta" else np.arange(len(rows))
@@ -169,7 +169,8 @@ def graph(title: str, edges: pd.DataFrame) -> Figure:
     return figure
 
 
-def _main(rows: pd.DataFrame) -> pd.DataFrame:
+def main_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Those of all students at the cutoff 5."""
     return rows[(rows.group == "all") & (rows.k == 5)]
 
 

@@ -8,6 +8,7 @@ from scipy import special
 
 ALPHA = 0.05
 POWER = 0.8
+MIN_STUDENTS = 2  # for an interval
 
 
 class Interval(NamedTuple):

@@ -8,19 +8,14 @@ training students failed most.
 import jax
 import jax.numpy as jnp
 
-from jaxtutor.base import Array, Interactions, PyTree, choice, size, take
+from jaxtutor.base import Array, Interactions, PyTree, size, take
 from jaxtutor.kernels.exercises import sum_over
-from jaxtutor.recommenders.base import Context, Ranker, Ranking
-from jaxtutor.tracers.registry import TRACERS
+from jaxtutor.recommenders.base import Context, Ranking
+from jaxtutor.recommenders.item.traced import OverTracer
 
 
-class Gaps(Ranker):
-    tracer: str = choice(*TRACERS)
+class Gaps(OverTracer):
     pool: int = size(128)  # the best exercises, on which the tracer breaks ties
-
-    @property
-    def NEEDS(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (self.tracer,)
 
     def rank(
         self, key: Array, params: PyTree, context: Context, history: Interactions, allowed: Array

@@ -8,7 +8,7 @@ from jaxtutor.kernels.exercises import mean_over
 from jaxtutor.kernels.ranking import standardise
 from jaxtutor.recommenders.base import Context, Ranker, Ranking
 from jaxtutor.recommenders.item import student
-from jaxtutor.tracers.registry import TRACERS
+from jaxtutor.recommenders.item.traced import OverTracer
 
 
 class Simple(Ranker):
@@ -33,18 +33,13 @@ class Simple(Ranker):
         return Ranking.top(scores, allowed, context.length)
 
 
-class LikelyWrong(Ranker):
+class LikelyWrong(OverTracer):
     """The exercises on which a tracer most expects a wrong answer, were each asked next."""
 
     KIND = "tracer"
 
-    tracer: str = choice(*TRACERS)
     pool: int = size(512)  # of more candidates, it is asked about those most often failed
     variety: float = rate(0.0)  # as LiveGraph's
-
-    @property
-    def NEEDS(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (self.tracer,)
 
     def rank(
         self, key: Array, params: PyTree, context: Context, history: Interactions, allowed: Array

@@ -14,13 +14,12 @@ from jaxtutor.checkpoint import Arrays, stage_name
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Problem
+from jaxtutor.stats.intervals import MIN_STUDENTS
 from jaxtutor.studies import trace
 from jaxtutor.studies.benchmark.config import Config, Evaluator
 from jaxtutor.studies.methods.models import Models, Purpose
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.reading import states_after
-
-MIN_STUDENTS = 2  # for an interval
 
 
 def check_usable(dataset: Dataset, config: Config) -> None:

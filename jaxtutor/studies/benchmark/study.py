@@ -5,13 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxtutor import results, runtime
+from jaxtutor import results
 from jaxtutor.benchmark.conditions import CLEAN
 from jaxtutor.checkpoint import Arrays, Store, array_digest, stage_name
 from jaxtutor.data import graphs
-from jaxtutor.data.meanings import concept_vectors
 from jaxtutor.data.readers.side_files import read_weights
-from jaxtutor.datasets import load_all
 from jaxtutor.learning.workers import workers
 from jaxtutor.report import benchmark as report
 from jaxtutor.report import exports
@@ -22,6 +20,7 @@ from jaxtutor.studies.benchmark.config import Config
 from jaxtutor.studies.benchmark.spaces import SPACES
 from jaxtutor.studies.methods import cell
 from jaxtutor.studies.methods.cell import Outcome, Run
+from jaxtutor.studies.methods.inputs import read_inputs
 from jaxtutor.studies.methods.models import Models
 from jaxtutor.studies.methods.search import Batches, search
 
@@ -34,17 +33,9 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     With `out`, everything is saved with a report, and a rerun does only the cells that are missing.
     A method that fails has its reason in `status`.
     """
-    config.check()
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each runs one stage at a time, and compiles it first.")
-    datasets = load_all(config.dataset, config.source)
-    for dataset in datasets:
-        check_usable(dataset, config)
+    device, datasets, texts = read_inputs(config, check_usable)
     weights = [
         read_weights(config.weights, d, config.source) if config.weights else None for d in datasets
-    ]
-    texts = [
-        concept_vectors(d, config.encoder, config.text_vectors, config.source) for d in datasets
     ]
     own = cell.digests(config, datasets, config.rules, bool(config.weights))
     plugins = own | {"files": stage_name("files", *map(array_digest, [*weights, *texts]))}

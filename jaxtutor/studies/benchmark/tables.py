@@ -9,9 +9,9 @@ import pandas as pd
 from jaxtutor import results
 from jaxtutor.base import stack
 from jaxtutor.stats import intervals
-from jaxtutor.stats.intervals import NOTHING, Interval
+from jaxtutor.stats.intervals import MIN_STUDENTS, NOTHING, Interval
 from jaxtutor.studies.benchmark import details
-from jaxtutor.studies.benchmark.arena import MIN_STUDENTS, View
+from jaxtutor.studies.benchmark.arena import View
 from jaxtutor.studies.methods.cell import Outcome
 
 BASELINE = "random"

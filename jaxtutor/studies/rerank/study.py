@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from jaxtutor import results, runtime, sequences, settings
+from jaxtutor import results, sequences, settings
 from jaxtutor.checkpoint import Arrays, Store, array_digest, stage_name
 from jaxtutor.data.dataset import Dataset
-from jaxtutor.data.meanings import concept_vectors
-from jaxtutor.datasets import load_all
 from jaxtutor.errors import UserError
 from jaxtutor.learning.workers import workers
 from jaxtutor.ranking import protocol
 from jaxtutor.report import rerank as report
 from jaxtutor.simulator.classroom import Rules
+from jaxtutor.stats.intervals import MIN_STUDENTS
 from jaxtutor.studies import trace
 from jaxtutor.studies.methods import cell
 from jaxtutor.studies.methods.cell import Outcome, Run
+from jaxtutor.studies.methods.inputs import read_inputs
 from jaxtutor.studies.methods.models import Models
 from jaxtutor.studies.methods.search import Batches, search
 from jaxtutor.studies.rerank import details
@@ -36,15 +36,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     With `out`, everything is saved with a report, and a rerun does only the cells that are missing.
     A method that fails has its reason in `status`.
     """
-    config.check()
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each runs one stage at a time, and compiles it first.")
-    datasets = load_all(config.dataset, config.source)
-    for dataset in datasets:
-        _check_usable(dataset, config)
-    texts = [
-        concept_vectors(d, config.encoder, config.text_vectors, config.source) for d in datasets
-    ]
+    device, datasets, texts = read_inputs(config, _check_usable)
     own = cell.digests(config, datasets, Rules(), weighted=False)
     plugins = own | {"files": stage_name("files", *map(array_digest, texts))}
     with results.open_run(out, "rerank", config, datasets, device, plugins) as saved:
@@ -82,9 +74,9 @@ def _check_usable(dataset: Dataset, config: Config) -> None:
             dataset, getattr(split, part), split.train, curriculum, config.labels
         )
         usable = slates.candidates >= 0 if config.labels.source == "shown" else slates.relevant
-        if len(np.unique(slates.student[usable.any(1)])) < tabulate.MIN_STUDENTS:
+        if len(np.unique(slates.student[usable.any(1)])) < MIN_STUDENTS:
             raise UserError(
-                f"{dataset.origin or dataset.name} has fewer than {tabulate.MIN_STUDENTS} {part} "
+                f"{dataset.origin or dataset.name} has fewer than {MIN_STUDENTS} {part} "
                 "students whose log goes on to two exercises that training students met, with a "
                 "wrong answer among them. The ranking study needs longer logs or more students."
             )

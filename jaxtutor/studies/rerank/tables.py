@@ -9,13 +9,12 @@ import pandas as pd
 from jaxtutor import results
 from jaxtutor.ranking.scoring import METRICS
 from jaxtutor.stats import intervals
-from jaxtutor.stats.intervals import Interval
+from jaxtutor.stats.intervals import MIN_STUDENTS, Interval
 from jaxtutor.studies.methods.cell import Outcome
 from jaxtutor.studies.rerank.cells import Exam
 from jaxtutor.studies.rerank.config import MAIN_CUTOFF, Config
 from jaxtutor.studies.rerank.sweeps import SUBJECT, UNCHANGED
 
-MIN_STUDENTS = 2  # for an interval
 Variants = Mapping[tuple[str, str, str], tuple[Exam, Outcome]]  # by sweep, method and label
 
 

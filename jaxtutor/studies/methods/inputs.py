@@ -1,0 +1,27 @@
+"""What a study of recommenders reads and checks before it trains anything."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from jaxtutor import results, runtime
+from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.meanings import concept_vectors
+from jaxtutor.datasets import load_all
+from jaxtutor.studies.methods.search import Config
+
+
+def read_inputs(
+    config: Config, check_usable: Callable[[Dataset, Config], None]
+) -> tuple[str, list[Dataset], list[np.ndarray | None]]:
+    """The device in words, the data sets, and any concept vectors `[C, D]` of each."""
+    config.check()
+    device = runtime.describe_device()
+    results.say(f"Device: {device}. Each runs one stage at a time, and compiles it first.")
+    datasets = load_all(config.dataset, config.source)
+    for dataset in datasets:
+        check_usable(dataset, config)
+    texts = [
+        concept_vectors(d, config.encoder, config.text_vectors, config.source) for d in datasets
+    ]
+    return device, datasets, texts
