@@ -221,6 +221,21 @@ class Tracer(Protocol):
         """`predict` for all of `[N, T]` at once, each from its past. A key turns dropout on."""
 
 
+class Pupils(Protocol):
+    """One student as a classroom needs them: a tracer `Ensemble`, or the generated `Truth`."""
+
+    @property
+    def curriculum(self) -> Curriculum: ...
+
+    def observe(self, state: PyTree, answer: Interactions) -> PyTree: ...
+
+    def mastery(self, state: PyTree) -> Array:
+        """`[members, C]`."""
+
+    def chance(self, state: PyTree, answers: Interactions) -> Array:
+        """`[Q]`."""
+
+
 class Stepper(Protocol):
     """A student who can be taught."""
 

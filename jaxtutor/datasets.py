@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
+from jaxtutor.data.catalog import GENERATED
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
@@ -13,14 +14,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Log: TypeAlias = Union[str, Path, Dataset, "pd.DataFrame"]
-_GENERATED = {
-    "demo": ("demo_a", "demo_b"),
-    **{name: (name,) for name in ("demo_a", "demo_b", "xes3g5m_sim", "junyi_sim")},
-}
 
 
 def load_all(logs: Iterable[Log], source: Source = Source()) -> list[Dataset]:
-    """One data set for each name, path, DataFrame or `Dataset`. `demo` stands for two."""
+    """One data set for each name, path, DataFrame or `Dataset`. `demo` stands for two.
+
+    A generated course is built on `source.prerequisites`, if that is given.
+    """
     datasets = [dataset for log in logs for dataset in _load(log, source)]
     if not datasets:
         raise UserError("No data set is named. Try --dataset=demo.")
@@ -39,11 +39,16 @@ def _load(log: Log, source: Source) -> list[Dataset]:
     # The imports wait, so that generated data needs no pandas and a file needs no JAX.
     if isinstance(log, Dataset):
         return [log]
-    if isinstance(log, str) and log.lower() in _GENERATED:
+    if isinstance(log, str) and log.lower() in GENERATED:
         from jaxtutor.cohorts import COHORTS
 
         source.check()
-        cohorts = (COHORTS[name] for name in _GENERATED[log.lower()])
+        cohorts = [COHORTS[name] for name in GENERATED[log.lower()]]
+        if source.prerequisites:
+            from jaxtutor.data.readers.graph import read_graph
+
+            graph = read_graph(source.prerequisites, source)
+            cohorts = [cohort.on(graph) for cohort in cohorts]
         return [cohort.resized(source.sample_students).generate() for cohort in cohorts]
     from jaxtutor.data.load import read
 

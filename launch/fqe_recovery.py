@@ -41,7 +41,7 @@ def measure(cohort: Cohort, estimator: FQE) -> list[dict[str, object]]:
         np.zeros_like(test.action[:, :1]),
     )
     truth, fqe = {}, {}
-    for name, policy in (POLICIES | {"teacher": cohort.teacher()}).items():
+    for name, policy in (POLICIES | {"teacher": cohort.rule}).items():
         made = episodes.simulate(key, real, policy, starts, HORIZON)
         target, _ = episodes.replay_log(key, model, policy, starts[1], test, probes)
         truth[name] = made.extras["chance"].sum(1).mean()

@@ -2,7 +2,13 @@
 
 import dataclasses
 
-GENERATED = ("demo", "xes3g5m_sim", "junyi_sim")
+_FAMILIES = "family_closing", "family_zone", "family_spacing"
+# The cohorts that each name stands for.
+GENERATED = {
+    "demo": ("demo_a", "demo_b"),
+    "families": _FAMILIES,
+    **{name: (name,) for name in ("demo_a", "demo_b", *_FAMILIES, "xes3g5m_sim", "junyi_sim")},
+}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,10 +1,23 @@
 """Concept graphs, derived from the given students alone so that held-out answers never leak."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from jaxtutor.data.dataset import Dataset
+
+
+class Graph(NamedTuple):
+    """Concepts in teaching order, and the places (earlier, later) of each prerequisite."""
+
+    ids: tuple[str, ...]
+    edges: tuple[tuple[int, int], ...]
+
+    @classmethod
+    def of(cls, ids: np.ndarray, edges: np.ndarray) -> "Graph":
+        return cls(tuple(ids.tolist()), tuple(sorted((a, b) for a, b in edges.tolist())))
 
 
 def neighbourhoods(

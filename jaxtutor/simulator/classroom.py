@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxtutor.base import Array, Interactions, Observation, PyTree, TimeStep, choice, rate
+from jaxtutor.base import Array, Interactions, Observation, Pupils, PyTree, TimeStep, choice, rate
 from jaxtutor.kernels import gain
 from jaxtutor.tracers.ensemble import Ensemble
 
@@ -70,7 +70,7 @@ class Classroom(struct.PyTreeNode):
     nothing else of `student` but its answers, unless `reveals` is set.
     """
 
-    student: Ensemble
+    student: Pupils
     observer: Ensemble
     rules: Rules = Rules()
     reveals: bool = struct.field(pytree_node=False, default=False)

@@ -2,8 +2,8 @@
 
 A student has an ability, a learning speed and a knowledge level in [0, 1] for each concept.
 Practice closes a share of the gap to 1, which shrinks with the concept's difficulty and with weak
-prerequisites. Without practice, knowledge fades to where it began. The hidden state depends only
-on the student's key and the concepts practised, so replaying a log recovers it exactly.
+prerequisites. Without practice, knowledge fades to where it began. `laws` has other families. In
+each, the hidden state depends only on the student's key and answers, so a log brings it back.
 """
 
 import jax
@@ -26,7 +26,10 @@ class Course(struct.PyTreeNode):
     unit_size: int = struct.field(pytree_node=False)
 
     @classmethod
-    def draw(cls, key: Array, concepts: int, exercises: int, unit_size: int = 4) -> "Course":
+    def draw(
+        cls, key: Array, concepts: int, exercises: int, spread: float = 0.3, unit_size: int = 4
+    ) -> "Course":
+        """`spread` is the standard deviation of difficulty among one concept's exercises."""
         keys, index = jax.random.split(key, 4), jnp.arange(concepts)
         shape = (concepts, MAX_PREREQUISITES)
         earlier = index[:, None] - jax.random.randint(keys[0], shape, 1, 2 * unit_size)
@@ -36,7 +39,7 @@ class Course(struct.PyTreeNode):
                 -1
             ),
             exercise_offsets=jnp.arange(concepts + 1) * exercises // concepts,
-            exercise_difficulty=0.3 * jax.random.normal(keys[3], (exercises,)),
+            exercise_difficulty=spread * jax.random.normal(keys[3], (exercises,)),
             unit_size=unit_size,
         )
 
@@ -76,7 +79,8 @@ class Students(struct.PyTreeNode):
             mind, latest = state[0], (state[1].action, state[1].correct)
 
         def read(mind: Mind, answer: Interactions) -> tuple[Mind, None]:
-            return select(answer.mask, self.practise(mind, answer.concepts[0]), mind), None
+            after = self.practise(mind, answer.concepts[0], answer.exercise, answer.correct)
+            return select(answer.mask, after, mind), None
 
         if len(history.mask):
             mind, latest = jax.lax.scan(read, mind, history)[0], history.latest(*latest)
@@ -87,8 +91,8 @@ class Students(struct.PyTreeNode):
         self, key: Array, state: tuple[Mind, Observation], action: Array
     ) -> tuple[tuple[Mind, Observation], TimeStep]:
         mind, before = state
-        _, chance, correct = self.answer(key, mind, action)
-        mind = self.practise(mind, action)
+        exercise, chance, correct = self.answer(key, mind, action)
+        mind = self.practise(mind, action, exercise, correct)
         observation = Observation(before.features, self.mastery(mind), action, correct, chance)
         extras = {"chance": chance, "gain": jnp.mean(observation.mastery - before.mastery)}
         return (mind, observation), TimeStep(observation, chance, extras)
@@ -101,40 +105,61 @@ class Students(struct.PyTreeNode):
         prior = jax.nn.sigmoid(0.4 * ability - 0.3 * difficulty + 0.8 * noise[2:] - 0.7)
         return Mind(ability, speed, prior, 0 * prior, 0 * prior, jnp.float32(0))
 
-    def knowledge(self, mind: Mind, concepts: Array | slice = slice(None)) -> Array:
-        """Knowledge of `concepts` now. Forgetting is applied on reading, so a step costs O(1)."""
+    def retained(self, mind: Mind, concepts: Array | slice) -> Array:
+        """What is left of the learning of `concepts`. Forgetting on reading keeps a step O(1)."""
         idle = mind.clock - mind.practised[concepts]
-        return mind.prior[concepts] + mind.learned[concepts] * jnp.exp(-self.forgetting * idle)
+        return mind.learned[concepts] * jnp.exp(-self.forgetting * idle)
+
+    def memory(self, mind: Mind, concepts: Array | slice) -> Array:
+        """Knowledge of `concepts`, apart from any effect of other concepts."""
+        return mind.prior[concepts] + self.retained(mind, concepts)
+
+    def readiness(self, mind: Mind, concepts: Array | slice) -> Array:
+        """The memory of each concept's weakest prerequisite, or 1."""
+        needs = jnp.asarray(self.course.prerequisites)[concepts]
+        return jnp.where(needs >= 0, self.memory(mind, needs), 1.0).min(-1)
+
+    def knowledge(self, mind: Mind, concepts: Array | slice = slice(None)) -> Array:
+        """What answers on `concepts` depend on."""
+        return self.memory(mind, concepts)
+
+    def lesson(self, mind: Mind, concept: Array, exercise: Array, correct: Array) -> Array:
+        """The law of learning: the knowledge `[]` that one answer adds, linear in `correct`."""
+        effort = self.learning_rate * mind.speed * self.readiness(mind, concept)
+        share = -jnp.expm1(-effort * jnp.exp(-0.3 * self.course.difficulty[concept]))
+        return share * (1 - self.memory(mind, concept))
+
+    def practise(self, mind: Mind, concept: Array, exercise: Array, correct: Array) -> Mind:
+        """The state after one answer. Exercise -1 is an average one."""
+        learned = self.retained(mind, concept) + self.lesson(mind, concept, exercise, correct)
+        return mind.replace(
+            learned=mind.learned.at[concept].set(learned),
+            practised=mind.practised.at[concept].set(mind.clock + 1),
+            clock=mind.clock + 1,
+        )
+
+    def logit(self, mind: Mind, concepts: Array | slice, exercise: Array | int) -> Array:
+        """The log-odds of knowing the answer, before guesses and slips."""
+        own = jnp.where(exercise >= 0, self.course.exercise_difficulty[exercise], 0)
+        difficulty = self.course.difficulty[concepts] + own
+        return 0.6 * mind.ability + 5 * (self.knowledge(mind, concepts) - 0.5) - 0.8 * difficulty
+
+    def chance(self, mind: Mind, concepts: Array | slice, exercise: Array | int) -> Array:
+        """The true chance of a right answer."""
+        knows = jax.nn.sigmoid(self.logit(mind, concepts, exercise))
+        return self.guess + (1 - self.guess - self.slip) * knows
 
     def mastery(self, mind: Mind) -> Array:
-        """The true chance of a right answer on an average exercise of each concept, `[C]`."""
-        return self._chance(mind, self.knowledge(mind), self.course.difficulty)
+        """That chance on an average exercise of each concept, `[C]`."""
+        return self.chance(mind, slice(None), -1)
 
     def answer(self, key: Array, mind: Mind, concept: Array) -> tuple[Array, Array, Array]:
         """A random exercise of `concept`, the chance of getting it right, and the outcome."""
         course, draws = self.course, jax.random.uniform(key, (2,))
         begin, end = course.exercise_offsets[concept], course.exercise_offsets[concept + 1]
         exercise = jnp.minimum(begin + (draws[0] * (end - begin)).astype(int), end - 1)
-        difficulty = course.difficulty[concept] + course.exercise_difficulty[exercise]
-        chance = self._chance(mind, self.knowledge(mind, concept), difficulty)
+        chance = self.chance(mind, concept, exercise)
         return exercise, chance, draws[1] < chance
-
-    def practise(self, mind: Mind, concept: Array) -> Mind:
-        """The state after one exercise of `concept`, right or wrong."""
-        needs = self.course.prerequisites[concept]
-        readiness = jnp.where(needs >= 0, self.knowledge(mind, needs), 1.0).min()
-        effort = self.learning_rate * mind.speed * readiness
-        share = -jnp.expm1(-effort * jnp.exp(-0.3 * self.course.difficulty[concept]))
-        known, clock = self.knowledge(mind, concept), mind.clock + 1
-        return mind.replace(
-            learned=mind.learned.at[concept].set(known + share * (1 - known) - mind.prior[concept]),
-            practised=mind.practised.at[concept].set(clock),
-            clock=clock,
-        )
-
-    def _chance(self, mind: Mind, knowledge: Array, difficulty: Array) -> Array:
-        knows = jax.nn.sigmoid(0.6 * mind.ability + 5 * (knowledge - 0.5) - 0.8 * difficulty)
-        return self.guess + (1 - self.guess - self.slip) * knows
 
 
 TracedState = tuple[tuple[Mind, Observation], Belief]

@@ -1,12 +1,12 @@
 """Leads a fitted ensemble along whole logs, on the host, in compiled calls of a few shapes."""
 
-from typing import cast
+from typing import Any, cast
 
 import jax
 import numpy as np
 
 from jaxtutor import sequences
-from jaxtutor.base import Array, Curriculum, Interactions, PyTree, select, take
+from jaxtutor.base import Array, Curriculum, Interactions, Pupils, PyTree, select, take
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.learning.sweep import student_chunk, sweep
 from jaxtutor.tracers.base import Trainable
@@ -28,10 +28,13 @@ def predict_logs(model: Ensemble, dataset: Dataset, students: np.ndarray) -> np.
 
 
 def states_after(
-    model: Ensemble, dataset: Dataset, students: np.ndarray, counts: np.ndarray
+    model: Pupils, dataset: Dataset, students: np.ndarray, counts: np.ndarray, first: PyTree = None
 ) -> PyTree:
-    """The state `[N, members, ...]` after the first `counts` `[N]` answers of each student."""
-    return _follow(model, dataset, students, counts, None)
+    """The state `[N, ...]` after the first `counts` `[N]` answers of each student.
+
+    An `Ensemble` starts them all alike; any other model needs their `first` states `[N, ...]`.
+    """
+    return _follow(model, dataset, students, counts, None, first)
 
 
 def mastery_along(
@@ -44,13 +47,16 @@ def mastery_along(
 
 
 def _follow(
-    model: Ensemble,
+    model: Any,
     dataset: Dataset,
     students: np.ndarray,
     counts: np.ndarray,
     record: np.ndarray | None,
+    first: PyTree = None,
 ) -> PyTree:
-    states = jax.tree.map(lambda x: np.repeat(np.asarray(x)[None], len(students), 0), model.start())
+    if first is None:
+        first = jax.tree.map(lambda x: np.broadcast_to(x, (len(students), *x.shape)), model.start())
+    states = jax.tree.map(lambda x: np.array(x, order="C"), first)
     chunk, firsts = min(student_chunk(), len(students)), np.cumsum(counts) - counts
     for begin in range(0, counts.max(), _STRETCH):
         steps, active = begin + np.arange(_STRETCH), np.flatnonzero(counts > begin)
@@ -70,7 +76,7 @@ def _follow(
 
 
 def _read(
-    state: PyTree, answers: Interactions, model: Ensemble, recorded: bool
+    state: PyTree, answers: Interactions, model: Pupils, recorded: bool
 ) -> tuple[PyTree, Array]:
     def step(state: PyTree, answer: Interactions) -> tuple[PyTree, Array]:
         state = select(answer.mask, model.observe(state, answer), state)

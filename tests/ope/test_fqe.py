@@ -106,7 +106,7 @@ def test_it_recovers_a_true_difference_that_a_blind_q_misses(world, cohort):
     )
     logged, probes = episodes.observe_log(world, starts[1], held_out), held_out.action[:, :1]
     # Both mix the teacher's own moves. They differ only through what students learn by staying.
-    policies = RuleTeacher(stay_if_right=0.85, stay_if_wrong=0.85), cohort.teacher()
+    policies = RuleTeacher(stay_if_right=0.85, stay_if_wrong=0.85), cohort.rule
     truth = [
         episodes.simulate(KEY, real, p, starts, 50).extras["chance"].sum(1).mean() for p in policies
     ]

@@ -69,7 +69,7 @@ def test_the_log_holds_the_teachers_probabilities(log):
 def test_replaying_a_log_brings_its_students_back(cohort, log, held_out):
     students, keys = cohort.students(), cohort.student_keys(log.student_ids[held_out.student])
     states = episodes.start_states(students, held_out, keys)
-    made = episodes.simulate(KEY, students, cohort.teacher(), states, 50)
+    made = episodes.simulate(KEY, students, cohort.rule, states, 50)
     observed, expected = held_out.answers.correct.sum(1), made.reward.sum(1)
     assert expected.mean() == pytest.approx(observed.mean(), rel=0.02)
     assert np.corrcoef(expected, observed)[0, 1] > 0.75

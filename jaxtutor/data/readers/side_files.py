@@ -23,11 +23,11 @@ from jaxtutor.errors import UserError
 OPTIONS = ("q_matrix", "prerequisites", "similar", "hierarchy", "concept_text")
 _EXERCISE = ["exercise", *HEADERS["exercise"], "id"]
 _CONCEPT = ["concept", *HEADERS["concept"], "id"]
-_EARLIER = names(
+EARLIER = names(
     "prerequisite prerequisites prerequisiteid prerequisiteskillid prerequisiteconceptid prereq "
     "prereqid requires from source earlier before"
 )
-_LATER = _CONCEPT + names("to target later after dependent name")
+LATER = _CONCEPT + names("to target later after dependent name")
 _ONE = _CONCEPT + names("concept1 concepta from source")
 _OTHER = names("similar similarto similarconcept related other concept2 conceptb to target")
 _CHILD = _CONCEPT + names("child childid name")
@@ -69,7 +69,7 @@ def apply(log: Log, source: Source, origin: str) -> None:
         return
     concepts = _Ids(name for members in log.members(origin) for name in members)
     if path := source.prerequisites:
-        pairs = _pairs(_open(path, source, _EARLIER + _LATER), _EARLIER, _LATER, concepts)
+        pairs = _pairs(_open(path, source, EARLIER + LATER), EARLIER, LATER, concepts)
         structure.prerequisites = [
             (earlier, concepts[later])
             for cell, later in pairs

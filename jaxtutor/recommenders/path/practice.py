@@ -1,6 +1,7 @@
 """Where path-level methods train: a simulator of their own, started from training students."""
 
 from collections.abc import Callable
+from typing import cast
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ from jaxtutor.base import Array, Interactions, Observation, PyTree, take
 from jaxtutor.kernels.exercises import tally
 from jaxtutor.recommenders.base import OBSERVER, Problem
 from jaxtutor.simulator.classroom import Classroom, Lesson, Task
+from jaxtutor.tracers.ensemble import Ensemble
 
 SANDBOX = "sandbox"  # the model that answers in training. It is neither observer nor evaluator.
 
@@ -46,7 +48,7 @@ class Practice(struct.PyTreeNode):
             inside = later.mask & (jnp.arange(context.history) < length * problem.target_share)
             targets = tally(later.concepts, inside, context.curriculum.num_concepts) > 0
             return (
-                room.student.after(history),
+                cast(Ensemble, room.student).after(history),
                 room.observer.after(history),
                 targets,
                 remember(history),

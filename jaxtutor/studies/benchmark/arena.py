@@ -4,19 +4,22 @@ import functools
 from concurrent.futures import Future
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
-from jaxtutor.base import PyTree, stack
+from jaxtutor import cohorts
+from jaxtutor.base import Pupils, PyTree, stack
 from jaxtutor.benchmark import conditions
 from jaxtutor.benchmark.cases import Cases
 from jaxtutor.benchmark.teaching import Pupil
-from jaxtutor.checkpoint import Arrays, stage_name
+from jaxtutor.checkpoint import stage_name
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Problem
+from jaxtutor.simulator.truth import Truth
 from jaxtutor.stats.intervals import MIN_STUDENTS
 from jaxtutor.studies import trace
-from jaxtutor.studies.benchmark.config import Config, Evaluator
+from jaxtutor.studies.benchmark.config import TRUTH, Config, Evaluator
 from jaxtutor.studies.methods.models import Models, Purpose
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.reading import states_after
@@ -42,7 +45,7 @@ def check_usable(dataset: Dataset, config: Config) -> None:
 class Judge(NamedTuple):
     """An evaluation simulator, ready for some cases."""
 
-    model: Ensemble
+    model: Pupils
     states: PyTree  # [N, ...] after each whole history
 
 
@@ -61,33 +64,45 @@ class Arena:
         self.dataset, self.store, self.submit = clean.dataset, clean.store, clean.submit
         self.text = text
         self.cases = Cases.of(self.dataset, getattr(clean.split, part), config.cut)
+        self.cohort = cohorts.behind(self.dataset) if config.true_gain else None
         self._judges: dict[Evaluator, Future[Judge]] = {}
 
     def stage(self, evaluator: Evaluator) -> str:
         """All that a score depends on, but for the method and what it is shown."""
         config, weights = self.config, None if self.weights is None else self.weights.tolist()
         protocol = config.fold, config.cut, config.rules, config.length, config.draws, weights
-        tracer = config.models[evaluator.model]
+        tracer = config.models.get(evaluator.model)
         return stage_name(
             "arena", self.dataset.fingerprint, self.part, evaluator, tracer, *protocol
         )
 
     def judge(self, evaluator: Evaluator) -> Future[Judge]:
-        tracer, key = self.config.models[evaluator.model], (Purpose.EVALUATOR, evaluator.seed)
-
-        def ready(members: list[Future[list[Arrays]]]) -> Judge:
-            params = stack([member.result()[0]["params"] for member in members])
-            model = Ensemble(tracer, params, self.clean.curriculum)
-            return Judge(
-                model, states_after(model, self.dataset, self.cases.student, self.cases.cut)
-            )
-
         if evaluator not in self._judges:
-            members = [
-                self.clean.fit(evaluator.model, tracer, key, [m]) for m in range(evaluator.members)
-            ]
-            self._judges[evaluator] = self.submit(ready, members)
+            job = self.submit(self._truth) if evaluator == TRUTH else self._tracers(evaluator)
+            self._judges[evaluator] = job
         return self._judges[evaluator]
+
+    def _tracers(self, evaluator: Evaluator) -> Future[Judge]:
+        tracer, key = self.config.models[evaluator.model], (Purpose.EVALUATOR, evaluator.seed)
+        members = [
+            self.clean.fit(evaluator.model, tracer, key, [m]) for m in range(evaluator.members)
+        ]
+
+        def ready() -> Judge:
+            params = stack([member.result()[0]["params"] for member in members])
+            return self._after_histories(Ensemble(tracer, params, self.clean.curriculum))
+
+        return self.submit(ready)
+
+    def _truth(self) -> Judge:
+        assert self.cohort
+        students, ids = self.cohort.students(), self.dataset.student_ids[self.cases.student]
+        minds = jax.vmap(students.enrol)(self.cohort.student_keys(ids))
+        return self._after_histories(Truth(students, self.clean.curriculum), minds)
+
+    def _after_histories(self, model: Pupils, first: PyTree = None) -> Judge:
+        cases = self.cases
+        return Judge(model, states_after(model, self.dataset, cases.student, cases.cut, first))
 
 
 class View:

@@ -60,11 +60,14 @@ class Teaching(Cell):
         return work
 
 
-def run_all(cells: Sequence[Teaching]) -> list[list[Outcome]]:
-    """The cells' outcomes, with each of their evaluators."""
+def run_all(cells: Sequence[Teaching]) -> list[dict[Evaluator, Outcome]]:
+    """Each cell's outcome with each of its evaluators."""
     waiting = [cell for cell in cells if not cell.finished]
     judges = [cell.view.arena.judge(cell.evaluators[0]) for cell in waiting[:1]]
     jobs = start_all(cells, list(cells[0].config.models) if cells else [])
     for judge in judges:
         judge.result()  # without it no cell can succeed, so its failure ends the run
-    return [job.result() for job in jobs]
+    return [
+        dict(zip(cell.evaluators, job.result(), strict=True))
+        for cell, job in zip(cells, jobs, strict=True)
+    ]

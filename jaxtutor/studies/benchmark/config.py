@@ -8,6 +8,7 @@ from jaxtutor.benchmark import conditions
 from jaxtutor.benchmark.cases import Cut
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import OBSERVER, Recommender
+from jaxtutor.recommenders.oracle import Oracle
 from jaxtutor.recommenders.registry import METHODS, REFERENCES
 from jaxtutor.simulator.classroom import Rules
 from jaxtutor.studies.config import bounded
@@ -22,6 +23,10 @@ class Evaluator:
     model: str = dataclasses.field(default="dkt", metadata={"choices": tuple(TRACERS)})
     members: int = bounded(3, 1, 100)
     seed: int = bounded(0, 0, 2**31 - 1)  # its weights differ from every method's, whatever this is
+
+
+TRUTH = Evaluator("truth", members=1)  # the generated students themselves
+ORACLE = "oracle"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Config(MethodStudy):
     evaluator: Evaluator = Evaluator()
     second_opinion: bool = True  # also score each method on the clean log with `second`
     second: Evaluator = Evaluator("dimkt", members=1)
+    true_gain: bool = True  # on generated students, also score each method on their hidden state
+    oracle: Oracle = Oracle()
     recommenders: dict[str, Recommender] = settings.registry(METHODS)
 
     def check(self) -> None:
@@ -56,10 +63,15 @@ class Config(MethodStudy):
         for condition in self.conditions_run:
             conditions.parse(condition)
 
-    def evaluators(self, condition: str, name: str) -> list[Evaluator]:
-        """Who scores a method. A privileged one would only plan on the second simulator too."""
-        twice = condition == conditions.CLEAN and self.methods_run[name].KIND != "privileged"
-        return [self.evaluator, self.second] if twice and self.second_opinion else [self.evaluator]
+    def kind_of(self, name: str) -> str:
+        return (self.methods_run | {ORACLE: self.oracle})[name].KIND
+
+    def evaluators(self, condition: str, name: str, truth: bool) -> list[Evaluator]:
+        """Who scores a method. A privileged one would only plan on the other simulators too."""
+        if self.methods_run[name].KIND == "privileged":
+            return [self.evaluator]
+        twice = self.second_opinion and condition == conditions.CLEAN
+        return [self.evaluator, *[self.second] * twice, *[TRUTH] * truth]
 
     @property
     def conditions_run(self) -> list[str]:

@@ -11,12 +11,14 @@ from jaxtutor.checkpoint import Arrays, Store, array_digest, stage_name
 from jaxtutor.data import graphs
 from jaxtutor.data.readers.side_files import read_weights
 from jaxtutor.learning.workers import workers
+from jaxtutor.recommenders.base import OBSERVER
 from jaxtutor.report import benchmark as report
 from jaxtutor.report import exports
 from jaxtutor.studies.benchmark import tables as tabulate
 from jaxtutor.studies.benchmark.arena import Arena, View, check_usable
 from jaxtutor.studies.benchmark.cells import Teaching, run_all
-from jaxtutor.studies.benchmark.config import Config
+from jaxtutor.studies.benchmark.config import ORACLE, TRUTH, Config
+from jaxtutor.studies.benchmark.scores import TASKS
 from jaxtutor.studies.benchmark.spaces import SPACES
 from jaxtutor.studies.methods import cell
 from jaxtutor.studies.methods.cell import Outcome, Run
@@ -28,7 +30,8 @@ from jaxtutor.studies.methods.search import Batches, search
 def run(config: Config, out: Path | str | None = None) -> results.Tables:
     """The tables `scores`, `average`, `cost`, `students`, `paths`, `explanations` and `curves`.
 
-    A second opinion adds `second_opinion` and `agreement`, and a search adds `search`.
+    A second opinion adds `second_opinion` and `agreement`, and a search adds `search`. Generated
+    students add `true_gain` and `true_agreement`.
 
     With `out`, everything is saved with a report, and a rerun does only the cells that are missing.
     A method that fails has its reason in `status`.
@@ -64,8 +67,8 @@ def summary(tables: results.Tables) -> str:
 
 
 def raise_failures(tables: results.Tables) -> None:
-    """Raises `UserError` if a method failed in either simulator."""
-    cell.raise_failures(tables["scores"], tables.get("second_opinion"))
+    """Raises `UserError` if a method failed in any simulator."""
+    cell.raise_failures(*map(tables.get, ("scores", "second_opinion", "true_gain")))
 
 
 def _run_dataset(
@@ -86,25 +89,30 @@ def _run_dataset(
                 Teaching(valid, name, runs, judges, digests.get(name, ""))
                 for name, runs in batches.items()
             ]
-            return [outcomes[0] for outcomes in run_all(cells)]
+            return [outcomes[config.evaluator] for outcomes in run_all(cells)]
 
         chosen, trials = search(config, clean.dataset, SPACES, try_out, _mean_gain)
     arena = Arena(clean, config, weights, text, "test")
     views = [View(arena, condition) for condition in config.conditions_run]
+    by_view = [_cells(view, chosen, digests) for view in views]
+    done = iter(run_all([one for cells in by_view for one in cells]))
+    outcomes = [{one.name: next(done) for one in cells} for cells in by_view]
+    return [*map(tabulate.of_view, views, outcomes), trials]
 
-    def teaching(view: View, name: str) -> Teaching:
+
+def _cells(view: View, chosen: Mapping[str, Config], digests: Mapping[str, str]) -> list[Teaching]:
+    config, cells = view.arena.config, []
+    for name in config.methods_run:
         runs = [Run.of(chosen.get(name, config), name, seed) for seed in config.seeds_run]
-        return Teaching(
-            view, name, runs, config.evaluators(view.condition, name), digests.get(name, "")
-        )
-
-    outcomes = iter(
-        run_all([teaching(view, name) for view in views for name in config.methods_run])
-    )
-    by_view = [{name: next(outcomes) for name in config.methods_run} for _ in views]
-    return [*map(tabulate.of_view, views, by_view), trials]
+        judges = config.evaluators(view.condition, name, bool(view.arena.cohort))
+        cells.append(Teaching(view, name, runs, judges, digests.get(name, "")))
+    if view.arena.cohort:
+        observer = {OBSERVER: config.models[OBSERVER]}
+        runs = [Run(config.oracle, observer, seed) for seed in config.seeds_run]
+        cells.append(Teaching(view, ORACLE, runs, [TRUTH]))
+    return cells
 
 
 def _mean_gain(run: Arrays) -> float:
-    gains = np.ma.masked_invalid([run["tasks"][task]["gain"] for task in tabulate.TASKS])
+    gains = np.ma.masked_invalid([run["tasks"][task]["gain"] for task in TASKS])
     return float(np.ma.filled(gains.mean(1).mean(), np.nan))

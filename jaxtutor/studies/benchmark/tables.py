@@ -1,33 +1,31 @@
-"""The scores of one view with their intervals, the second opinion, and the average."""
+"""All tables of one view, the second opinion among them, and the average over data sets."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from jaxtutor import results
-from jaxtutor.base import stack
 from jaxtutor.stats import intervals
-from jaxtutor.stats.intervals import MIN_STUDENTS, NOTHING, Interval
-from jaxtutor.studies.benchmark import details
+from jaxtutor.stats.intervals import NOTHING, Interval
+from jaxtutor.studies.benchmark import details, truth
 from jaxtutor.studies.benchmark.arena import View
+from jaxtutor.studies.benchmark.config import TRUTH, Evaluator
+from jaxtutor.studies.benchmark.scores import BASELINE, TASKS, columns, scores
 from jaxtutor.studies.methods.cell import Outcome
 
-BASELINE = "random"
-TASKS = "tga", "gpp"
-_SCORES = (
-    "method kind task value low high gain gain_low gain_high versus_random success concepts "
-    "students nothing_to_gain seed_sd status"
-)
 
-
-def of_view(view: View, outcomes: Mapping[str, Sequence[Outcome]]) -> results.Tables:
+def of_view(view: View, outcomes: Mapping[str, Mapping[Evaluator, Outcome]]) -> results.Tables:
     """The tables of one view, from each method's outcome with each evaluator."""
-    first = {name: own[0] for name, own in outcomes.items()}
-    tables = {"scores": _scores(view, first)} | details.tables(view, first)
-    if second := {name: own[1] for name, own in outcomes.items() if own[1:]}:
-        tables |= _second_opinion(tables["scores"], _scores(view, second))
+    config = view.arena.config
+    first, second, true = (
+        {name: own[judge] for name, own in outcomes.items() if judge in own}
+        for judge in (config.evaluator, config.second, TRUTH)
+    )
+    tables = {"scores": scores(view, first)} | details.tables(view, first)
+    if second and config.second_opinion:
+        tables |= _second_opinion(tables["scores"], scores(view, second))
+    if true:
+        tables |= truth.tables(view, true, first)
     for table in tables.values():
         table.insert(0, "condition", view.condition)
     dataset, protocol = view.arena.dataset, view.arena.config.protocol
@@ -72,7 +70,7 @@ def average(scores: pd.DataFrame, students: pd.DataFrame) -> pd.DataFrame:
         gain = _mean_of_cells(own - by_method[condition, BASELINE]) if paired else NOTHING
         status = "ok" if complete else "a cell has no value"
         rows.append(
-            {"condition": condition, "method": method, **_columns(value, gain), "status": status}
+            {"condition": condition, "method": method, **columns(value, gain), "status": status}
         )
     return pd.DataFrame(rows).assign(
         synthetic=scores.synthetic.any(), protocol=scores.protocol.iloc[0]
@@ -86,44 +84,3 @@ def _mean_of_cells(gains: pd.Series) -> Interval:
     influence = (gains - cells.transform("mean")) / cells.transform("size") / cells.ngroups
     who = gains.groupby(level=["dataset", "student"]).ngroup().to_numpy()
     return intervals.from_clusters(cells.mean().mean() + len(gains) * influence.to_numpy(), who)
-
-
-def _scores(view: View, outcomes: Mapping[str, Outcome]) -> pd.DataFrame:
-    config, count = view.arena.config, len(view.arena.cases.student)
-    runs = {name: stack([s["tasks"] for s in o.runs]) for name, o in outcomes.items() if o.runs}
-    tables = []
-    for task in (*TASKS, *(["custom"] if view.arena.weights is not None else [])):
-        gains = {name: run[task]["gain"] for name, run in runs.items()}  # [seeds, N]
-        baseline, rows, paired = gains.get(BASELINE, np.full((1, count), np.nan)), [], []
-        for name, outcome in outcomes.items():
-            own = gains.get(name, np.full((1, count), np.nan))
-            value, gain = _over_students(own), _over_students(own.mean(0) - baseline.mean(0)[None])
-            scored = np.isfinite(own).all(0)
-            row: dict[str, Any] = {
-                "method": name,
-                "kind": config.methods_run[name].KIND,
-                "task": task,
-            }
-            row |= _columns(value, gain) | {"students": scored.sum(), "status": outcome.status}
-            if name in runs:
-                row |= {"nothing_to_gain": count - scored.sum()}
-                row |= {key: runs[name][task][key].mean() for key in ("success", "concepts")}
-                if value is NOTHING:
-                    row["status"] = "too few students had anything to gain"
-                elif len(own) > 1:
-                    row["seed_sd"] = own[:, scored].mean(1).std(ddof=1)
-            rows.append(row)
-            paired.append(NOTHING if name == BASELINE else gain)
-        tables.append(pd.DataFrame(rows).assign(versus_random=intervals.verdicts(paired)))
-    return pd.concat(tables).reindex(columns=_SCORES.split()).astype({"nothing_to_gain": "Int64"})
-
-
-def _over_students(gains: np.ndarray) -> Interval:
-    values = gains.mean(0)
-    values = values[np.isfinite(values)]
-    return intervals.from_refits(values) if len(values) >= MIN_STUDENTS else NOTHING
-
-
-def _columns(value: Interval, gain: Interval) -> dict[str, float]:
-    names = "value", "low", "high", "gain", "gain_low", "gain_high"
-    return dict(zip(names, (value.value, *value.bounds(), gain.value, *gain.bounds()), strict=True))

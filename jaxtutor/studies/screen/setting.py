@@ -7,10 +7,9 @@ from collections.abc import Mapping
 import jax
 import numpy as np
 
-from jaxtutor import episodes, sequences
+from jaxtutor import cohorts, episodes, sequences
 from jaxtutor.base import Array, Decision, Policy, PyTree, Target, Trajectory
 from jaxtutor.checkpoint import Arrays, Store, stage_name
-from jaxtutor.cohorts import COHORTS
 from jaxtutor.data import graphs
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
@@ -160,8 +159,7 @@ class Setting:
     @functools.cached_property
     def truth(self) -> tuple[Traced, PyTree] | None:
         """For generated students: the true simulator, and its state as each window begins."""
-        cohort = COHORTS.get(self.dataset.name)
-        if not (self.dataset.synthetic and cohort and cohort.made(self.dataset)):
+        if not (cohort := cohorts.behind(self.dataset)):
             return None
         keys = cohort.student_keys(self.dataset.student_ids[self.test.student])
         minds = episodes.start_states(cohort.students(), self.test, keys)
