@@ -21,7 +21,8 @@ def render(
         shown[name][shown[name].condition == condition] for name in ("scores", "cost", "curves")
     )
     second, trials = shown.get("second_opinion"), shown.get("search")
-    failures = pd.concat([scores, second]).query("status != 'ok'")
+    true = shown.get("true_gain")
+    failures = pd.concat([scores, second, true]).query("status != 'ok'")
     with style.plotting():
         return page.render(
             "benchmark.html",
@@ -36,6 +37,7 @@ def render(
             gains=plots.each_task(main, plots.gains),
             drilling=style.each(main[main.task == "tga"], plots.drilling),
             opinions=[] if second is None else plots.each_task(second, plots.opinions),
+            truth=None if true is None else _truth(true, shown["true_agreement"], condition),
             agreement=shown.get("agreement"),
             lost=None if second is None else _lost(second),
             conditions=[f for kind in plots.EXPERIMENTS for f in plots.experiment(scores, kind)],
@@ -51,6 +53,16 @@ def render(
                 if graphs and "path" in set(main.kind)
             },
         )
+
+
+def _truth(true: pd.DataFrame, agreement: pd.DataFrame, condition: str) -> dict[str, Any]:
+    first = true[true.condition == condition]
+    return {
+        "gains": plots.each_task(first, plots.gains),
+        "against": plots.each_task(first, plots.truth),
+        "agreement": agreement,
+        "table": exports.true_gain(true),
+    }
 
 
 def _lost(second: pd.DataFrame) -> pd.DataFrame:

@@ -37,11 +37,13 @@ def drilling(title: str, scores: pd.DataFrame) -> Figure:
 
 
 def opinions(title: str, both: pd.DataFrame) -> Figure:
-    figure, axes = _scatter(title, both, "gain_first", "gain")
-    for line in (axes.axhline, axes.axvline):
-        line(0, color=style.GREY, linewidth=0.6)
-    axes.set(xlabel="Gain over random, first simulator", ylabel="Second simulator")
-    return figure
+    return _two_gains(
+        title, both, "gain_first", "Gain over random, first simulator", "Second simulator"
+    )
+
+
+def truth(title: str, both: pd.DataFrame) -> Figure:
+    return _two_gains(title, both, "gain_simulated", "Simulated gain over random", "True gain")
 
 
 def experiment(scores: pd.DataFrame, kind: str) -> list[Figure]:
@@ -85,6 +87,14 @@ def cost(title: str, costs: pd.DataFrame) -> Figure:
         axes.set(xlabel=label)
         axes.set_yticks(costs.index, costs.method)
     return with_legend(figure)
+
+
+def _two_gains(title: str, both: pd.DataFrame, other: str, xlabel: str, ylabel: str) -> Figure:
+    figure, axes = _scatter(title, both, other, "gain")
+    for line in (axes.axhline, axes.axvline):
+        line(0, color=style.GREY, linewidth=0.6)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    return figure
 
 
 def _lines(title: str, scores: pd.DataFrame, label: str) -> Figure:

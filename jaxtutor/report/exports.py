@@ -37,6 +37,18 @@ def each_table(tables: Mapping[str, pd.DataFrame]) -> Iterator[tuple[str, pd.Dat
             yield f"{title}, {condition}", wide(tables, condition, measure)
 
 
+def true_gain(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each method's true gain over random beside its simulated one, as text, the best first."""
+    keys = ["dataset", "condition", "task"]
+    texts = {
+        "true": page.with_interval(rows, "gain", "gain_low", "gain_high"),
+        "simulated": rows.gain_simulated.map(page.cell),
+        "group": rows.groupby(keys, sort=False).ngroup(),
+    }
+    ordered = rows.assign(**texts).sort_values(["group", "gain"], ascending=[True, False])
+    return ordered[[*keys, "method", "true", "simulated"]]
+
+
 def caption(settings: Mapping[str, Any]) -> str:
     """What the numbers are."""
     metric = "Weighted Cognitive Gain" if settings["rules.metric"] == "wcg" else "Normalised count"
@@ -49,9 +61,14 @@ def caption(settings: Mapping[str, Any]) -> str:
 
 
 def as_text(tables: Mapping[str, pd.DataFrame]) -> str:
-    return "\n\n".join(
-        f"{title}\n{table.to_string(index=False)}" for title, table in each_table(tables)
-    )
+    shown = dict(each_table(tables))
+    if "true_gain" in tables:
+        true = page.labelled({name: tables[name] for name in ("true_gain", "true_agreement")})
+        shown["Gain over random on the generated students' hidden state"] = true_gain(
+            true["true_gain"]
+        )
+        shown["Rank correlation of true and simulated gain"] = true["true_agreement"].round(2)
+    return "\n\n".join(f"{title}\n{table.to_string(index=False)}" for title, table in shown.items())
 
 
 def table_one(record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
