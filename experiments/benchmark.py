@@ -25,7 +25,7 @@ def configure() -> "Config":
     return flags.config(
         benchmark.Config,
         conditions=flags.listed("conditions"),
-        **{name: flags.FLAGS[name].value for name in ("weights", "length")},
+        **{name: flags.FLAGS[name].value for name in ("weights", "length", "search")},
         **flags.methods(),
     )
 

@@ -24,7 +24,11 @@ def configure() -> "Config":
     from jaxtutor.studies import rerank  # after the flags, so that --help is quick
 
     return flags.config(
-        rerank.Config, sweeps=flags.listed("sweeps"), length=flags.FLAGS.length, **flags.methods()
+        rerank.Config,
+        sweeps=flags.listed("sweeps"),
+        length=flags.FLAGS.length,
+        search=flags.FLAGS.search,
+        **flags.methods(),
     )
 
 

@@ -10,10 +10,16 @@ def main() -> None:
     flags.prepare_jax()
     from jaxtutor.studies import screen  # after the flags, so that --help is quick
 
-    config = flags.config(screen.Config)
+    changes = screen.FAITHFUL if flags.FLAGS.faithful else ()
+    changes += (f"outcome={flags.FLAGS.outcome}",) if flags.FLAGS.outcome else ()
+    config = flags.config(screen.Config, *changes, **flags.methods())
     print(screen.summary(screen.run(config, flags.out("screen", config))))
 
 
 if __name__ == "__main__":
     flags.define_shared()
+    flags.define("methods", "", "Recommenders to screen too: names, all, or module:Class.")
+    flags.define_text()
+    flags.define("outcome", "", "correctness (the default), or transfer, which is simulated.")
+    flags.define("faithful", False, "Use the paper's four prerequisites, transfer among them.")
     flags.run(main)

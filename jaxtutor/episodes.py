@@ -76,9 +76,10 @@ def simulate(
     states: PyTree,
     horizon: int,
     label: str | None = None,
+    shown: Interactions | None = None,
 ) -> Trajectory:
-    """One rollout `[N, horizon]` from each of `states` `[N]`."""
-    xs = seed_keys(key, len(jax.tree.leaves(states)[0])), states
+    """One rollout `[N, horizon]` from each of `states` `[N]`, whose histories may be `shown`."""
+    xs = seed_keys(key, len(jax.tree.leaves(states)[0])), states, shown
     return sweep(
         _rollout, xs, simulator, policy, chunk_size=student_chunk(), label=label, horizon=horizon
     )
@@ -100,12 +101,13 @@ def replay_log(
     states: Belief,
     logged: Logged,
     probes: np.ndarray,
+    shown: Interactions | None = None,
 ) -> tuple[Target, Decision]:
     """The policy's choices along the log, `[N, T]`, and its whole decision at steps `probes`.
 
     `probes` is `[N, P]`. Decisions at every step would need `N * T * C` numbers.
     """
-    xs = seed_keys(key, len(probes)), states, logged.action, logged.answers, probes
+    xs = seed_keys(key, len(probes)), states, logged.action, logged.answers, probes, shown
     return sweep(_replay, xs, model, policy, chunk_size=student_chunk())
 
 
@@ -118,9 +120,14 @@ def _read(state: PyTree, answers: Interactions, key: Array, simulator: Simulator
 
 
 def _rollout(
-    key: Array, state: PyTree, simulator: Simulator, policy: Policy, horizon: int
+    key: Array,
+    state: PyTree,
+    shown: Interactions | None,
+    simulator: Simulator,
+    policy: Policy,
+    horizon: int,
 ) -> Trajectory:
-    return rollout(key, simulator, policy, Interactions.none(), horizon, state)
+    return rollout(key, simulator, policy, Interactions.none(), horizon, state, shown)
 
 
 def _observe(state: Belief, action: Array, answers: Interactions, model: WorldModel) -> Trajectory:
@@ -136,9 +143,13 @@ def _replay(
     action: Array,
     answers: Interactions,
     probes: Array,
+    shown: Interactions | None,
     model: WorldModel,
     policy: Policy,
 ) -> tuple[Target, Decision]:
     observations = follow(model, state, action, answers)
-    target, decisions = replay(key, policy, Interactions.none(), observations, action)
+    if shown:  # such a policy also reads which exercise each answer was to
+        earlier = take(answers, np.arange(-1, len(action) - 1).clip(0))
+        observations = observations.replace(answer=earlier.replace(mask=np.arange(len(action)) > 0))
+    target, decisions = replay(key, policy, shown or Interactions.none(), observations, action)
     return target, take(decisions, probes)

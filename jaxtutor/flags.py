@@ -35,9 +35,9 @@ def define_output() -> None:
     define("set", [], "Any setting, as name=value. Repeatable.")
 
 
-def define_shared(seeds: int = 1) -> None:
+def define_shared(seeds: int = 1, dataset: str = "demo") -> None:
     """Adds the flags that every study takes."""
-    define("dataset", "demo", "Names or paths of logs, separated by commas.")
+    define("dataset", dataset, "Names or paths of logs, separated by commas.")
     define("fold", 1, "Which fifth of the students is held out, 1 to 5.")
     define("seed", 0, "The base seed.")
     define("seeds", seeds, "How many training seeds to run.")
@@ -49,24 +49,29 @@ def define_shared(seeds: int = 1) -> None:
 
 
 def define_methods(groups: str) -> None:
-    """Adds the flags of a study of recommenders."""
+    """Adds the flags of a comparison of recommenders."""
     define("methods", "all", f"Names, {groups}, or module:Class, separated by commas.")
     define("search", 0, "Random trials of each method's settings, on validation students.")
+    define_text()
+
+
+def define_text() -> None:
+    """Adds the flags that say what concepts mean."""
     define("encoder", "", "For LiveGraph: multilingual, or a sentence encoder's name or folder.")
     define(
         "text_vectors", "", "For LiveGraph: a table of concept and vector, in place of --encoder."
     )
 
 
-def methods() -> dict[str, Any]:
-    """The config's fields that `define_methods` sets."""
+def methods(flag: str = "methods") -> dict[str, Any]:
+    """The config's fields that name the methods in `flag`, and those of `define_text`."""
     from jaxtutor.studies.methods.config import import_methods  # it loads JAX
 
-    named = listed("methods")
+    named = listed(flag)
     return {
         "methods": tuple(name for name in named if ":" not in name),
         "own": import_methods([path for path in named if ":" in path], FLAGS.preset),
-        **{name: FLAGS[name].value for name in ("search", "encoder", "text_vectors")},
+        **{name: FLAGS[name].value for name in ("encoder", "text_vectors")},
     }
 
 
@@ -75,11 +80,11 @@ def listed(name: str) -> tuple[str, ...]:
     return tuple(filter(None, (item.strip() for item in FLAGS[name].value.split(","))))
 
 
-def config(kind: type[Config], **fields: Any) -> Config:
-    """The study's config from the shared flags and `fields`."""
+def config(kind: type[Config], *changes: str, **fields: Any) -> Config:
+    """The study's config from the shared flags, `fields` and `changes`, and last `--set`."""
     source = Source(**{field.name: FLAGS[field.name].value for field in dataclasses.fields(Source)})
     shared = {name: FLAGS[name].value for name in ("fold", "seed", "seeds", "protocol")}
-    changes = FLAGS["set"].value
+    changes += tuple(FLAGS["set"].value)
     return kind.of(
         FLAGS.preset, *changes, dataset=listed("dataset"), source=source, **shared, **fields
     )

@@ -56,12 +56,14 @@ class Run:
         self,
         tables: Mapping[str, pd.DataFrame],
         page: str | None = None,
-        others: Mapping[str, str] | None = None,
+        others: Mapping[str, str | bytes] | None = None,
     ) -> None:
         """Saves each table as `<name>.csv`, the page as `report.html`, and `others` by name."""
         if self.folder is None:
             return
-        texts = {f"{name}.csv": _csv(table) for name, table in tables.items()}
+        texts: dict[str, str | bytes] = {
+            f"{name}.csv": _csv(table) for name, table in tables.items()
+        }
         texts |= {"report.html": page} if page else {}
         texts |= others or {}
         for name in texts.keys() - self.record["files"]:
@@ -171,7 +173,7 @@ def _set_aside(folder: Path, names: Sequence[str], record: dict[str, Any] | None
     say(f"Moved earlier results to {place}.")
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", newline="")
+    partial.write_bytes(content.encode() if isinstance(content, str) else content)
     partial.replace(path)

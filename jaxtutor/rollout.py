@@ -27,16 +27,31 @@ def rollout(
     history: Interactions,
     horizon: int,
     state: PyTree = None,
+    shown: Interactions | None = None,
 ) -> Trajectory:
     """One episode `[horizon]` after `history`, which `simulator.reset` reads on top of `state`.
 
     `extras` holds the simulator's, and each step's `correct`. Policies run with one key meet the
-    same random numbers, which sharpens their differences.
+    same random numbers, which sharpens their differences. The policy starts from `shown`, if given,
+    in place of `history`.
     """
+    return run_episode(key, simulator, policy, history, horizon, state, shown)[1]
+
+
+def run_episode(
+    key: Array,
+    simulator: Simulator,
+    policy: Policy,
+    history: Interactions,
+    horizon: int,
+    state: PyTree = None,
+    shown: Interactions | None = None,
+) -> tuple[PyTree, Trajectory]:
+    """The simulator's last state, and `rollout`'s episode."""
     reset_key, start_key, steps_key = jax.random.split(key, 3)
     state, observation = simulator.reset(reset_key, history, state)
-    memory = policy.start(start_key, history, observation)
-    return unroll(steps_key, simulator, policy, (state, memory, observation), horizon)[1]
+    memory = policy.start(start_key, shown or history, observation)
+    return unroll(steps_key, simulator, policy, (state, memory, observation), horizon)
 
 
 def unroll(

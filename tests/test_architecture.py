@@ -8,13 +8,13 @@ ROOT = Path(__file__).parents[1] / "jaxtutor"
 LAYERS = [
     "errors base kernels stats runtime",
     "data nets learning settings",
-    "sequences checkpoint results report",
+    "sequences checkpoint archive results report",
     "tracers ope policies",
     "simulator",
     "rollout cohorts",
     "recommenders",
     "episodes datasets toy benchmark ranking live",
-    "testing",
+    "testing transfer advice",
     "studies",
     "flags",
 ]

@@ -6,7 +6,7 @@ from flax import struct
 
 from jaxtutor.base import Array, Interactions, Metrics, PyTree, take
 from jaxtutor.recommenders.base import Context, Ranking, Recommender
-from jaxtutor.recommenders.controls import EVALUATOR
+from jaxtutor.recommenders.controls import with_privileges
 from jaxtutor.rollout import unroll
 from jaxtutor.simulator.classroom import Classroom, Task
 
@@ -37,9 +37,7 @@ def teach(
     first episode's, and `reasons` a ranking's. Methods run with one key meet the same random
     numbers.
     """
-    if method.KIND == "privileged":
-        room = room.replace(reveals=True)
-        context = context.replace(models=context.models | {EVALUATOR: room.student})
+    context, room = with_privileges(method, context, room)
     start_key, steps_key = jax.random.split(key)
     policy, belief = method.policy(params, context), room.observer.after(pupil.history)
 

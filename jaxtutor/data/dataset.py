@@ -20,6 +20,10 @@ class Split(NamedTuple):
     valid: np.ndarray
     test: np.ndarray
 
+    def without_test(self) -> "Split":
+        """For a model that will be used and not judged: the test students train too."""
+        return Split(np.union1d(self.train, self.test), self.valid, self.test[:0])
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:

@@ -41,14 +41,19 @@ def matrices(dataset: Dataset, students: np.ndarray) -> tuple[np.ndarray, np.nda
 
     Each is the data set's own, else derived from `students`. A rated pair counts from 0.5.
     """
-    before, similar = np.zeros((2, dataset.num_concepts, dataset.num_concepts), bool)
-    given = dataset.prerequisites
-    before[*(transition_graph(dataset, students)[0] if given is None else given).T] = True
+    similar = np.zeros((dataset.num_concepts, dataset.num_concepts), bool)
     if dataset.similar is None or dataset.similarity is None:
         similar[*similarity_graph(dataset, students)[0].T] = True
     else:
         similar[*dataset.similar[dataset.similarity >= 0.5].T] = True
-    return before, similar | similar.T
+    return prerequisite_matrix(dataset, students), similar | similar.T
+
+
+def prerequisite_matrix(dataset: Dataset, students: np.ndarray) -> np.ndarray:
+    """The first of `matrices`."""
+    before, given = np.zeros((dataset.num_concepts,) * 2, bool), dataset.prerequisites
+    before[*(transition_graph(dataset, students)[0] if given is None else given).T] = True
+    return before
 
 
 def derived(dataset: Dataset) -> list[str]:

@@ -5,7 +5,7 @@ All share one signature, so any function like them plugs into the world model:
     p_tm1:      [C] believed chance of a right answer, before the step
     a_tm1:      []  the concept taught
     p_t:        [C] the same belief, after the answer
-    neighbours: [C] bool, the taught concept and its siblings
+    neighbours: [C] bool, the taught concept and its siblings, or else its successors
 """
 
 from collections.abc import Callable
@@ -38,9 +38,9 @@ def pf_diff(
 
 
 def pfl_gain(p_tm1: Array, a_tm1: Array, p_t: Array, neighbours: Array) -> Array:
-    """Preparation for future learning: the mean change of belief over the neighbourhood."""
+    """Preparation for future learning: the mean change of belief over the neighbourhood, or 0."""
     _check(p_tm1, a_tm1, p_t, neighbours)
-    return jnp.mean(p_t - p_tm1, where=neighbours)
+    return jnp.sum(p_t - p_tm1, where=neighbours) / jnp.maximum(neighbours.sum(), 1)
 
 
 def mopo(reward: Array, uncertainty: Array, penalty: Array | float) -> Array:

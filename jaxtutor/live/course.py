@@ -10,7 +10,7 @@ import pandas as pd
 
 from jaxtutor import sequences, settings
 from jaxtutor.base import Array, PyTree, take
-from jaxtutor.data.dataset import Dataset, Split
+from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import FitError, UserError
 from jaxtutor.learning.sweep import over_seeds
 from jaxtutor.live.tutor import Student, Tutor
@@ -44,8 +44,7 @@ class Course:
             raise UserError(
                 f"text must have a row for each of the {dataset.num_concepts} concepts."
             )
-        train, valid, test = dataset.split()
-        split = Split(np.union1d(train, test), valid, test[:0])
+        split = dataset.split().without_test()
         problem = Problem.of(dataset, split, length, shown).replace(text=text)
         params, curves = take(over_seeds(_fit, key, 1, method, problem), 0)
         if not np.isfinite(curves["loss"]).all():

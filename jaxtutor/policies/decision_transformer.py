@@ -2,7 +2,8 @@
 
 Each step adds three tokens (the previous action, the return-to-go, the state), and the action is
 read from the state's. The context is the whole episode, so cached and uncached logits agree.
-Returns are standardised step by step.
+Returns are standardised step by step. Given a table of `kernels.moves`, it has a second head, and
+chooses a move before a concept.
 """
 
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ from jaxtutor.base import (
     stack,
     take,
 )
+from jaxtutor.kernels import moves as hierarchy
 from jaxtutor.kernels.returns import returns_to_go
 from jaxtutor.learning.learners import AdamW, EarlyStopping, Minimize
 from jaxtutor.learning.loop import fit
@@ -59,6 +61,8 @@ class Demonstrations(struct.PyTreeNode):
     reward: Array  # [N, T]
     scale: Scale
     num_actions: int = struct.field(pytree_node=False)
+    moves: Array = None  # [A + 1, A] for hierarchical actions, from `kernels.moves.table`
+    before: Array = None  # [N] with `moves`: the latest action as each episode begins
 
     @classmethod
     def of(
@@ -74,9 +78,10 @@ class Demonstrations(struct.PyTreeNode):
         """The episodes of `top_rows`, with their own scale."""
         if len(rows := self.top_rows(share)) == len(self.action):
             return self
-        episodes = self.features, self.action, self.reward
-        features, action, reward = (jnp.asarray(x)[rows] for x in episodes)
-        return self.of(features, action, reward, self.num_actions)
+        episodes = self.features, self.action, self.reward, self.before
+        features, action, reward, before = take(jax.tree.map(jnp.asarray, episodes), rows)
+        best = self.of(features, action, reward, self.num_actions)
+        return best.replace(moves=self.moves, before=before)
 
     def top_rows(self, share: float) -> Array:
         """The `share` of episodes with the highest returns, in order.
@@ -103,10 +108,14 @@ class Network(nn.Module):
         features: Array,
         returns: Array,
         previous: Array,
+        moves: Array | None,
         caches: list[Cache] | None = None,
         start: Array | int = 0,
     ) -> tuple[Array, list[Cache]]:
-        """Logits `[T, A]` from `features` `[T, F]`, and `returns` and `previous` actions `[T]`."""
+        """Logits `[T, A]` from `features` `[T, F]`, and `returns` and `previous` actions `[T]`.
+
+        `moves` `[T, A]` says which move each action would be.
+        """
         tokens = jnp.stack(
             [
                 nn.Embed(self.num_actions + 1, self.width)(previous + 1),
@@ -118,7 +127,11 @@ class Network(nn.Module):
         clock = nn.Embed(self.horizon, self.width)(start + jnp.arange(len(previous)))
         transformer = CausalTransformer(self.layers, self.heads, self.expansion)
         hidden, caches = transformer(tokens + clock[:, None], caches, start)
-        return nn.Dense(self.num_actions, kernel_init=nn.initializers.zeros)(hidden), caches
+        logits = nn.Dense(self.num_actions, kernel_init=nn.initializers.zeros)(hidden)
+        if moves is None:
+            return logits, caches
+        first = nn.Dense(len(hierarchy.Move), kernel_init=nn.initializers.zeros)(hidden)
+        return jax.vmap(hierarchy.log_probs)(first, logits, moves), caches
 
 
 class Carry(struct.PyTreeNode):
@@ -135,10 +148,11 @@ class ConditionedPolicy(struct.PyTreeNode):
     scale: Scale
     target: Array  # the requested return
     temperature: Array  # 0 takes the most likely action
+    moves: Array = None
 
-    def logits(self, features: Array, returns: Array, actions: Array) -> Array:
+    def logits(self, features: Array, returns: Array, actions: Array, before: Array = -1) -> Array:
         """Without the cache: `[T, A]` for an episode's states, returns-to-go and actions."""
-        inputs = _inputs(self.scale, features, returns, actions)
+        inputs = _inputs(self.scale, self.moves, features, returns, actions, before)
         return self.network.apply(self.params, *inputs)[0]
 
     def start(self, key: Array, history: Interactions, observation: Observation) -> Carry:
@@ -150,11 +164,12 @@ class ConditionedPolicy(struct.PyTreeNode):
         remaining = carry.remaining - observation.reward
         features, returns = self.scale.apply(observation.features, remaining, carry.step)
         previous = jnp.where(carry.step == 0, -1, observation.action)
-        output: PyTree = self.network.apply(
-            self.params, features[None], returns[None], previous[None], carry.caches, carry.step
-        )
+        moves = None if self.moves is None else jnp.asarray(self.moves)[observation.action]
+        inputs = take((features, returns, previous, moves), None)
+        output: PyTree = self.network.apply(self.params, *inputs, carry.caches, carry.step)
         (scores,), caches = output
-        certain = jnp.log(jax.nn.one_hot(scores.argmax(), len(scores)))
+        best = scores.argmax() if moves is None else hierarchy.choose(scores, moves)
+        certain = jnp.log(jax.nn.one_hot(best, len(scores)))
         logits = jnp.where(self.temperature > 0, scores / self.temperature, certain)
         return Carry(caches, carry.step + 1, remaining), Decision(logits, scores, remaining)
 
@@ -181,9 +196,12 @@ class _NextAction(struct.PyTreeNode):
         return self.loss(None, params, self._episodes(data, jnp.arange(data.held_out)))
 
     def _episodes(self, data: Demonstrations, rows: Array) -> PyTree:
-        features, reward, action = take((data.features, data.reward, data.action), rows)
-        inputs = jax.vmap(_inputs, (None, 0, 0, 0))
-        return inputs(data.scale, features, returns_to_go(reward), action), action
+        episodes = data.features, data.reward, data.action, data.before
+        features, reward, action, before = take(episodes, rows)
+        inputs = jax.vmap(_inputs, (None, None, 0, 0, 0, 0))
+        return inputs(
+            data.scale, data.moves, features, returns_to_go(reward), action, before
+        ), action
 
 
 class DecisionTransformer(struct.PyTreeNode):
@@ -209,7 +227,7 @@ class DecisionTransformer(struct.PyTreeNode):
     ) -> tuple[list[ConditionedPolicy], Metrics]:
         """`fit` vmapped over `keys` `[R]` and `R` sets of episodes, all of one shape."""
         relabelled = all(run.features is data[0].features for run in data)  # so one copy serves
-        fields = ["reward", "scale"] + ([] if relabelled else ["features", "action"])
+        fields = ["reward", "scale"] + ([] if relabelled else ["features", "action", "before"])
         own = stack([{name: getattr(run, name) for name in fields} for run in data])
         learner = self._learner(data[0])
         states, metrics = fit_many(
@@ -221,7 +239,9 @@ class DecisionTransformer(struct.PyTreeNode):
         """The policy with `params` that were trained on `data`."""
         target = jnp.percentile(data.reward.sum(-1), self.percentile)
         temperature = jnp.float32(self.temperature)
-        return ConditionedPolicy(self._network(data), params, data.scale, target, temperature)
+        return ConditionedPolicy(
+            self._network(data), params, data.scale, target, temperature, data.moves
+        )
 
     def _network(self, data: Demonstrations) -> Network:
         sizes = self.layers, self.heads, self.width, self.expansion
@@ -234,9 +254,12 @@ class DecisionTransformer(struct.PyTreeNode):
         return EarlyStopping(minimize, updates, patience=self.epochs)
 
 
-def _inputs(scale: Scale, features: Array, returns: Array, actions: Array) -> tuple[Array, ...]:
+def _inputs(
+    scale: Scale, moves: Array, features: Array, returns: Array, actions: Array, before: Array
+) -> tuple[Array, ...]:
     steps = jnp.arange(len(actions))
-    return *scale.apply(features, returns, steps), jnp.append(-1, actions[:-1])
+    rows = None if moves is None else jnp.asarray(moves)[jnp.append(before, actions[:-1])]
+    return *scale.apply(features, returns, steps), jnp.append(-1, actions[:-1]), rows
 
 
 @jax.jit

@@ -1,6 +1,6 @@
 """What a recommender is given, and what it gives back."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -131,6 +131,14 @@ class Recommender(struct.PyTreeNode):
     def policy(self, params: PyTree, context: Context) -> Policy:
         """The tutor for one student. Its `start` gets a history `[T]` with padding in front."""
         raise NotImplementedError
+
+
+class Fitted(NamedTuple):
+    """A method that is ready to teach."""
+
+    method: Recommender
+    params: PyTree
+    context: Context
 
 
 class Ranking(struct.PyTreeNode):

@@ -7,8 +7,19 @@ from flax import struct
 from jaxtutor.base import Array, Decision, Interactions, Observation, Policy, PyTree, choice, size
 from jaxtutor.policies.baselines import Memoryless
 from jaxtutor.recommenders.base import OBSERVER, Context, Recommender, set_exercise
+from jaxtutor.simulator.classroom import Classroom
 
 EVALUATOR = "evaluator"  # in `Context.models`, for a privileged method alone
+
+
+def with_privileges(
+    method: Recommender, context: Context, room: Classroom
+) -> tuple[Context, Classroom]:
+    """Both as they are, or showing a privileged `method` the model that answers."""
+    if method.KIND != "privileged":
+        return context, room
+    models = context.models | {EVALUATOR: room.student}
+    return context.replace(models=models), room.replace(reveals=True)
 
 
 class Control(Recommender):

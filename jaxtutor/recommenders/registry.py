@@ -23,6 +23,7 @@ from jaxtutor.recommenders.path.knowlp import KnowLP
 from jaxtutor.recommenders.path.pksd import PKSD
 from jaxtutor.recommenders.path.rltutor import RLTutor
 from jaxtutor.recommenders.path.src import SRC
+from jaxtutor.recommenders.planner import Planner
 from jaxtutor.tracers.registry import TRACERS
 
 # These are in each of its tables.
@@ -61,6 +62,7 @@ METHODS: dict[str, Recommender] = REFERENCES | {
     "pksd": PKSD(),
     "gepksd": PKSD(encoder="graph"),
     "knowlp": KnowLP(),
+    "planner": Planner(),
 }
 
 # The ranking study's. The simple ones are in each of its tables.

@@ -15,6 +15,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "item": {"color": style.BLUE, "label": "item-level"},
     "tracer": {"color": style.ORANGE, "label": "tracer's forecast"},
     "path": {"color": style.GREEN, "label": "path-level"},
+    "planner": {"color": "black", "label": "planner"},
 }
 
 

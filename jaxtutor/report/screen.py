@@ -22,6 +22,7 @@ def render(record: Mapping[str, Any], tables: Tables) -> str:
             record,
             tables=shown,
             gains=_gains(shown["gains"]),
+            transfer=_transfer(shown["differences"]),
             side_by_side=_side_by_side(shown["values"]),
             beside_truth=_beside_truth(shown["values"]),
             value_plots=style.each(shown["values"], value_plot),
@@ -76,6 +77,19 @@ def _gains(gains: pd.DataFrame) -> pd.DataFrame:
     names = {"simulator": "simulated gain", "never_learn": "false gain", "truth": "true gain"}
     table = gains.pivot_table("value", ["dataset", "policy"], "estimator", sort=False)
     return table.rename(columns=names).reset_index()
+
+
+def _transfer(differences: pd.DataFrame) -> pd.DataFrame:
+    """One row a pair, with its difference in transfer in each simulator, as text."""
+    rows = differences[differences.outcome == "transfer"]
+    names = {"simulator": "simulated", "world_model": "in the DKT", "truth": "true"}
+    text = rows.assign(text=page.with_interval(rows, "value", "low", "high"))
+    pairs = ["dataset", "policy", "baseline"]
+    return (
+        text.pivot_table("text", pairs, "estimator", "first", sort=False)
+        .rename(columns=names)
+        .reset_index()
+    )
 
 
 def _side_by_side(values: pd.DataFrame) -> pd.DataFrame:

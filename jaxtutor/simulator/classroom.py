@@ -97,6 +97,11 @@ class Classroom(struct.PyTreeNode):
         source = state.now if self.rules.feedback == "updated" else state.first
         chance = self.student.chance(source.state, jax.tree.map(lambda x: x[None], asked))[0]
         answer = asked.replace(correct=jax.random.bernoulli(answer_key, self.rules.success(chance)))
+        after, seen = self.record(state, action, answer)
+        return after, seen.replace(extras={"chance": chance, "exercise": exercise})
+
+    def record(self, state: Lesson, action: Array, answer: Interactions) -> tuple[Lesson, TimeStep]:
+        """`step` with an answer that comes from elsewhere."""
         truth = self.student.observe(state.now.state, answer)
         after = state.replace(
             now=state.now.replace(state=truth, mastery=self.student.mastery(truth).mean(0)),
@@ -106,8 +111,7 @@ class Classroom(struct.PyTreeNode):
         old, new = (
             self.rules.gain(first.mastery, x.now.mastery, first.weights) for x in (state, after)
         )
-        extras = {"chance": chance, "exercise": exercise}
-        return after, TimeStep(self._show(after, action, answer), jnp.nan_to_num(new - old), extras)
+        return after, TimeStep(self._show(after, action, answer), jnp.nan_to_num(new - old), {})
 
     def gain(self, lesson: Lesson) -> Array:
         """The score `[]` so far, or NaN where there was nothing to gain."""

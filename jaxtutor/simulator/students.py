@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from jaxtutor.base import Array, Interactions, Observation, TimeStep, select
+from jaxtutor.base import Array, Interactions, Observation, PyTree, Simulator, TimeStep, select
 from jaxtutor.simulator.world_model import Belief, WorldModel
 
 MAX_PREREQUISITES = 2
@@ -162,7 +162,7 @@ class Students(struct.PyTreeNode):
         return exercise, chance, draws[1] < chance
 
 
-TracedState = tuple[tuple[Mind, Observation], Belief]
+TracedState = tuple[PyTree, Belief]
 
 
 class Traced(struct.PyTreeNode):
@@ -172,7 +172,7 @@ class Traced(struct.PyTreeNode):
     `extras` are the truth.
     """
 
-    students: Students
+    students: Simulator
     model: WorldModel
 
     def reset(

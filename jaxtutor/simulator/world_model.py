@@ -27,7 +27,7 @@ class WorldModel(struct.PyTreeNode):
     """
 
     ensemble: Ensemble
-    neighbours: Array  # [C, C] bool
+    neighbours: Array  # [C, C] bool, or [R, C, C] with one for each reward
     rewards: tuple[Reward, ...] = struct.field(pytree_node=False, default=(imm,))
     chosen: int = 0
     penalty: float = 0.0
@@ -53,8 +53,11 @@ class WorldModel(struct.PyTreeNode):
         """`step` with an answer that comes from elsewhere. `action` is one of its concepts."""
         after = self._belief(self.ensemble.observe(state.members, answer), action, answer.correct)
         p_tm1, p_t = state.observation.mastery, after.observation.mastery
-        neighbours = jnp.asarray(self.neighbours)[action]
-        rewards = jnp.stack([reward(p_tm1, action, p_t, neighbours) for reward in self.rewards])
+        near = jnp.asarray(self.neighbours)[..., action, :]
+        pairs = zip(
+            self.rewards, jnp.broadcast_to(near, (len(self.rewards), len(p_t))), strict=True
+        )
+        rewards = jnp.stack([reward(p_tm1, action, p_t, around) for reward, around in pairs])
         uncertainty = state.disagreement[p_tm1.argmax() if self.greedy_uncertainty else action]
         reward = mopo(rewards[self.chosen], uncertainty, self.penalty)
         observation = after.observation.replace(reward=reward)

@@ -56,8 +56,7 @@ def from_refits(refits: np.ndarray) -> Interval:
 def welch(first: np.ndarray, second: np.ndarray) -> Interval:
     """The difference between the means of two sets of refits, as Welch's test sees it."""
     a, b = from_refits(first), from_refits(second)
-    error, uncertain = float(np.hypot(a.error, b.error)), a.error**4 / a.df + b.error**4 / b.df
-    return Interval(a.value - b.value, error, error**4 / uncertain if uncertain else a.df)
+    return _with_errors(a.value - b.value, a, b)
 
 
 def from_clusters(values: np.ndarray, clusters: np.ndarray) -> Interval:
@@ -67,6 +66,14 @@ def from_clusters(values: np.ndarray, clusters: np.ndarray) -> Interval:
     count = len(totals)
     error = np.sqrt(count / (count - 1) * np.sum(totals**2)) / len(values) if count > 1 else np.nan
     return Interval(mean, float(error), count - 1)
+
+
+def from_members(values: np.ndarray, clusters: np.ndarray) -> Interval:
+    """`from_clusters` for `[N, M]`, from models fitted to resampled students, with their spread."""
+    sampled = from_clusters(values.mean(1), clusters)
+    if values.shape[1] == 1:
+        return sampled
+    return _with_errors(sampled.value, sampled, from_replicates(values.mean(0)))
 
 
 def holm_levels(p_values: np.ndarray) -> np.ndarray:
@@ -90,3 +97,9 @@ def verdicts(differences: Sequence[Interval]) -> np.ndarray:
     clear[tested] = p_values[tested] < holm_levels(p_values[tested])
     ahead = np.array([difference.value > 0 for difference in differences])
     return np.select([~tested, ~clear, ahead], ["", "unclear", "better"], "worse")
+
+
+def _with_errors(value: float, a: Interval, b: Interval) -> Interval:
+    """Two independent errors, with Satterthwaite's degrees of freedom."""
+    error, uncertain = float(np.hypot(a.error, b.error)), a.error**4 / a.df + b.error**4 / b.df
+    return Interval(value, error, error**4 / uncertain if uncertain else a.df)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from jaxtutor.base import Interactions, Observation, TimeStep, stack
+from jaxtutor.kernels import moves
 from jaxtutor.kernels.returns import returns_to_go
 from jaxtutor.learning.learners import AdamW
 from jaxtutor.learning.sweep import seed_keys
@@ -53,6 +54,22 @@ def test_it_earns_what_is_requested_from_random_demonstrations(policies):
     returns = jax.vmap(jax.vmap(earned, (None, 0)), (0, None))(jnp.arange(6.0), seed_keys(KEY, 50))
     np.testing.assert_allclose(returns.mean(1), np.arange(6), atol=0.2)
     assert policies[0].target == 5
+
+
+def test_with_moves_it_learns_to_stay_from_the_first_step_on():
+    # The features say nothing, and the action before an episode is known only through its moves.
+    before = np.random.default_rng(0).integers(2, size=400)
+    action, zeros = np.repeat(before[:, None], HORIZON, 1), np.zeros((400, HORIZON, 1), np.float32)
+    table = moves.table(np.zeros((2, 2), bool), np.ones(2, bool))
+    data = Demonstrations.of(zeros, action, zeros[..., 0], 2).replace(moves=table, before=before)
+    policy, metrics = jax.jit(METHOD.replace(layers=1, epochs=3).fit)(KEY, data)
+    assert metrics["valid_loss"][-1] < 0.1 * np.log(2) / HORIZON
+
+    def first(latest):
+        seen = Observation(jnp.zeros(1), jnp.zeros(2), latest, jnp.bool_(True), jnp.float32(0))
+        return policy.step(KEY, policy.start(KEY, NEW, seen), seen)[1].logits.argmax()
+
+    assert jax.jit(jax.vmap(first))(jnp.arange(2)).tolist() == [0, 1]
 
 
 def test_rollouts_vmap_over_transformers_of_different_rewards(policies):

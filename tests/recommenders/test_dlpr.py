@@ -5,8 +5,8 @@ import pytest
 from jaxtutor.nets.heads import Options
 from jaxtutor.recommenders.path.dlpr import DLPR
 from jaxtutor.recommenders.path.player import REWARD_SCALE, Choice, Episodes
-from jaxtutor.recommenders.path.shelves import Shelves
 from jaxtutor.recommenders.path.walker import Stop
+from jaxtutor.recommenders.shelves import Shelves
 from tests.recommenders.walks import CONTEXT, CURRICULUM, OWNER, WRONG, stops, walk
 
 METHOD = DLPR()

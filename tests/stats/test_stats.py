@@ -58,3 +58,9 @@ def test_holm_levels_reject_what_holm_rejects(p_values):
     adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     if not np.isclose(adjusted, 0.05).any():
         np.testing.assert_array_equal((p < intervals.holm_levels(p))[order], adjusted < 0.05)
+
+
+def test_members_that_disagree_widen_an_interval_however_many_students_there_are():
+    members = np.array([1.0, 2, 3, 6])
+    found = intervals.from_members(np.tile(members, (1000, 1)), np.arange(1000))
+    assert found == pytest.approx((3, members.std(ddof=1), 3))

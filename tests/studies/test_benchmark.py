@@ -1,20 +1,22 @@
 import dataclasses
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from jaxtutor import settings
-from jaxtutor.base import rate
+from jaxtutor.base import Interactions, rate
 from jaxtutor.benchmark.cases import Cases
+from jaxtutor.cohorts import COHORTS
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.studies import benchmark
 from jaxtutor.studies.benchmark import cells, spaces, study
 from jaxtutor.studies.benchmark import tables as tabulate
 from jaxtutor.studies.benchmark.config import Evaluator
-from jaxtutor.studies.methods import cell, models, search
+from jaxtutor.studies.methods import fit, models, search
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
 from jaxtutor.tracers.registry import TRACERS
@@ -125,7 +127,7 @@ def test_a_finished_cell_is_never_recomputed_and_a_seed_ignores_its_neighbours(
 ):
     out, tables = finished
     monkeypatch.setattr(cells, "sweep", None)
-    monkeypatch.setattr(cell, "sweep", None)
+    monkeypatch.setattr(fit, "sweep", None)
     monkeypatch.setattr(models, "train_ensemble", None)
     halves = [benchmark.run(configure(seed=seed), out)["scores"] for seed in (0, 1)]
     both = tables["scores"].query("method != 'broken'")
@@ -237,6 +239,42 @@ def test_any_tracer_can_be_the_evaluator(model):
     changes = f"evaluator.model={model}", "evaluator.members=2", "second_opinion=false"
     config = benchmark.Config.of("quick", *changes, dataset=(LOG,), methods=(), length=2)
     assert benchmark.run(config)["scores"].query("task == 'tga'").value.notna().all()
+
+
+def test_generated_students_are_also_scored_on_their_hidden_state(tmp_path):
+    cohort = COHORTS["family_closing"].resized(60)
+    log, students = cohort.generate(), cohort.students()
+    config = configure(
+        "second_opinion=false", "draws=1", "oracle.candidates=8", log=log, methods=()
+    )
+    tables = benchmark.run(config, tmp_path)
+    true = tables["true_gain"].query("task == 'tga'").set_index("method")
+    assert true.value.idxmax() == "oracle" and "lookahead" not in true.index
+    assert true.share_of_oracle[["random", "oracle"]].tolist() == [0, 1]
+    np.testing.assert_allclose(
+        true.lead.fillna(0), true.value - true.value[true.best.iloc[0]], atol=1e-6
+    )
+    both = true.dropna(subset="value_simulated")
+    expected = stats.spearmanr(both.value, both.value_simulated).statistic
+    assert tables["true_agreement"].spearman[0] == pytest.approx(expected)
+    assert "True gain" in (tmp_path / "report.html").read_text() and "oracle" in benchmark.summary(
+        tables
+    )
+
+    # This law ignores the answers, so a fixed list's gain can be worked out from the log alone.
+    cases = Cases.of(log, log.split().test, config.cut)
+    path = tables["paths"].query("method == 'easiest' and task == 'tga'").exercise[:4].astype(int)
+    reset, gains = jax.jit(students.reset), []
+    for student, cut, targets in zip(cases.student, cases.cut, cases.targets, strict=True):
+        past, key = log.concept_set[log.offsets[student] :][:cut], cohort.student_keys([student])[0]
+        before, after = (reset(key, padded(x))[1].mastery for x in (past, [*past, *path // 6]))
+        gains.append((after - before)[targets].mean())
+    assert true.value["easiest"] == pytest.approx(np.mean(gains), abs=1e-5)
+
+
+def padded(concepts):
+    concepts = np.pad(concepts, (0, 600 - len(concepts)), constant_values=-1)
+    return Interactions.single(concepts, concepts > 0).replace(mask=concepts >= 0)
 
 
 def test_every_space_names_real_settings():

@@ -12,7 +12,7 @@ from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.recommenders.registry import METHODS
 from jaxtutor.report import page, style
 from jaxtutor.studies import rerank
-from jaxtutor.studies.methods import cell, search
+from jaxtutor.studies.methods import fit, search
 from jaxtutor.studies.rerank import spaces, study
 from jaxtutor.testing import awkward_log
 from jaxtutor.tracers.base import Training
@@ -151,7 +151,7 @@ def test_the_papers_scripts_read_the_tables(finished):
 
 @pytest.mark.usefixtures("no_page")
 def test_the_published_protocol_reuses_the_fits_and_is_won_by_its_leak(finished, monkeypatch):
-    monkeypatch.setattr(cell, "sweep", None)
+    monkeypatch.setattr(fit, "sweep", None)
     tables = rerank.run(configure(protocol="published", methods=("wrong_dkt",)), finished[0])
     best = (
         tables["scores"].query("group == 'all' and metric == 'ndcg' and k == 3").set_index("method")

@@ -13,10 +13,12 @@ from jaxtutor.cohorts import COHORTS, Cohort
 from jaxtutor.data.export import write_xes3g5m
 from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
+from jaxtutor.kernels.moves import Move
 from jaxtutor.ope.panel import ESTIMATORS
 from jaxtutor.studies import screen
-from jaxtutor.studies.screen.config import REWARDS
+from jaxtutor.studies.screen.config import REWARDS, Variant
 from jaxtutor.studies.screen.setting import Setting
+from jaxtutor.studies.screen.training import Trajectories
 from launch.screen_paper import findings, fqe_figure, isolation, seeds
 
 TINY = (
@@ -271,6 +273,35 @@ def test_test_labels_move_nothing_that_is_fitted_and_names_stay_text(finished, t
     assert "<b>" not in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
+def test_the_four_prerequisites_and_a_recommender(copy):
+    small = "transfer.growth.members=2", "transfer.growth.updates=30", "length=4", "shown=8"
+    tables = screen.run(config(*screen.FAITHFUL, *small, methods=("dktrec",)), copy)
+    assert (tables["verdicts"].outcome == "transfer").all()
+    assert tables["verdicts"].query("policy == 'dktrec'").baseline.iloc[-1] == "teacher"
+    assert tables["overlap"].query("policy != 'uniform'").passed.all()
+    tested = tables["differences"].query("tested")
+    assert {*zip(tested.estimator, tested.outcome, strict=True)} == {("simulator", "transfer")}
+    assert {*tables["transfer"].estimator} == {"simulator", "world_model", "truth"}
+    assert tables["transfer"].value.notna().all() and len(tables["withheld"]) > 1
+    assert "The transfer test" in (copy / "report.html").read_text()
+
+
+def test_trajectories_keep_to_the_moves_and_gain_is_read_over_successors():
+    log = COHORTS["demo_a"].resized(150).generate()
+    held = config("neighbourhood=successors", "actions=hierarchical", "outcome=transfer")
+    setting = Setting(log, held, held.reward_functions({}), Store(None))
+    made = Trajectories(setting)._demonstrations(Variant("pfl_gain", 0))
+    path = np.column_stack([made.before, made.action])
+    assert {*made.moves[path[:, :-1], path[:, 1:]].ravel()} == {
+        Move.STAY,
+        Move.ADVANCE,
+        Move.REVIEW,
+    }
+    assert not setting.withheld[made.action[~setting.withheld[made.before]]].any()
+    np.testing.assert_array_equal(made.reward != 0, np.isin(made.action, log.prerequisites[:, 0]))
+
+
 def test_xes3g5m_runs_from_the_publishers_layout(tmp_path):
     write_xes3g5m(COHORTS["demo_a"].resized(150).generate(), tmp_path / "xes3g5m")
     source = Source(data_dir=str(tmp_path))
@@ -290,6 +321,8 @@ def test_xes3g5m_runs_from_the_publishers_layout(tmp_path):
         (["protocol=published"], None, "with --protocol"),
         (["dt.heads=3"], None, "multiple"),
         (["members=1"], None, "cannot disagree"),
+        (["outcome=transfers"], None, "Did you mean transfer"),
+        (["outcome=transfer"], Cohort("flat", 200, 4000, 2, 2, seed=1), "no prerequisite"),
         ([], Cohort("one", 200, 4000, 1, 1), "one concept"),
         ([], Cohort("few", 10, 400, 4, 4), "more students"),
     ],

@@ -69,6 +69,12 @@ def test_verdict(tables, verdict, reason):
     assert reason in row.reason
 
 
+def test_a_verdict_on_transfer_says_so_and_does_not_rest_on_fqe():
+    tables = study(5, 4, values={"status": "unreliable: x"})
+    (row,) = verdicts.judge(tables, [PAIR], "transfer").itertuples()
+    assert (row.outcome, row.verdict) == ("transfer", "supported") and "simulated" in row.reason
+
+
 @pytest.mark.parametrize(("effects", "passed"), [((5, 4), True), ((5, -4), False), ((5, 0), pd.NA)])
 def test_diagnostic_4_passes_fails_or_cannot_tell(effects, passed):
     table = verdicts.diagnose(study(*effects), [PAIR], Marks())

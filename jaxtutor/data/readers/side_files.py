@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import difflib
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -95,7 +96,10 @@ def apply(log: Log, source: Source, origin: str) -> None:
 
 def read_weights(path: str, dataset: Dataset, source: Source = Source()) -> np.ndarray:
     """A weight `[C]` for each concept, named by id or by name. Those left out weigh 0."""
-    place, table = _places(dataset), _open(path, source, _CHILD + _WEIGHT)
+    place, table = (
+        _places(dataset.concept_ids, dataset.concept_titles),
+        _open(path, source, _CHILD + _WEIGHT),
+    )
     known = _Ids(place)
     rows = _pairs(table, _CHILD + HEADERS["concept_name"], _WEIGHT, known)
     weights = np.full(dataset.num_concepts, np.nan)
@@ -114,7 +118,10 @@ def read_weights(path: str, dataset: Dataset, source: Source = Source()) -> np.n
 
 def read_vectors(path: str, dataset: Dataset, source: Source = Source()) -> np.ndarray:
     """A vector `[C, D]` for each concept, from rows of its id or name and then `D` numbers."""
-    place, headers = _places(dataset), _CHILD + HEADERS["concept_name"]
+    place, headers = (
+        _places(dataset.concept_ids, dataset.concept_titles),
+        _CHILD + HEADERS["concept_name"],
+    )
     known, table = _Ids(place), _open(path, source, headers)
     if (first := table.first_of(headers)) is None:
         raise table.missing("no column is headed concept")
@@ -140,12 +147,24 @@ def read_vectors(path: str, dataset: Dataset, source: Source = Source()) -> np.n
     return np.stack(columns, 1)[np.argsort(list(found))]
 
 
-def _places(dataset: Dataset) -> dict[str, int]:
+def find_concepts(wanted: Iterable[str], ids: np.ndarray, titles: np.ndarray) -> list[int]:
+    """The index of each concept that is `wanted`, by its id or its name. Those are `[C]`."""
+    known = _Ids(place := _places(ids, titles))
+    for name in (name for name in wanted if name not in known):
+        sharing = ", ".join(ids[[loose(title) == loose(name) for title in titles]])
+        if sharing:
+            raise UserError(f"Several concepts are called {name!r}. Give an id: {sharing}.")
+        close = difflib.get_close_matches(name, place, 3)
+        hint = f"Did you mean {' or '.join(close)}?" if close else f"One is {titles[0]!r}."
+        raise UserError(f"There is no concept {name!r}. {hint}")
+    return [place[known[name]] for name in wanted]
+
+
+def _places(ids: np.ndarray, titles: np.ndarray) -> dict[str, int]:
     """Each concept's index, under its id and under its name if that is unique."""
-    titles = [] if dataset.concept_names is None else dataset.concept_names.tolist()
     uses = collections.Counter(titles)
     place = {name: index for index, name in enumerate(titles) if uses[name] == 1}
-    return place | {name: index for index, name in enumerate(dataset.concept_ids)}
+    return place | {name: index for index, name in enumerate(ids)}
 
 
 def _open(path: str, source: Source, headers: Collection[str]) -> Table:

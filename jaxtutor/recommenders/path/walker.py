@@ -27,7 +27,7 @@ from jaxtutor.recommenders.base import Context, Problem, set_exercise
 from jaxtutor.recommenders.path.agent import Agent
 from jaxtutor.recommenders.path.player import PAPER, QUICK, REWARD_SCALE, Choice, Episodes, Turn
 from jaxtutor.recommenders.path.practice import Practice
-from jaxtutor.recommenders.path.shelves import Shelves
+from jaxtutor.recommenders.shelves import Shelves
 
 TRACER = "dimkt"
 EXERCISE = "exercise"  # the decider within a concept

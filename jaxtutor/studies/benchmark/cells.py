@@ -11,7 +11,8 @@ from jaxtutor.recommenders.base import OBSERVER, Context, Recommender
 from jaxtutor.simulator.classroom import Classroom
 from jaxtutor.studies.benchmark.arena import View
 from jaxtutor.studies.benchmark.config import Evaluator
-from jaxtutor.studies.methods.cell import Cell, Outcome, Run, start_all
+from jaxtutor.studies.methods.cell import Cell, Outcome, start_all
+from jaxtutor.studies.methods.fit import Run
 from jaxtutor.studies.methods.models import Purpose
 
 

@@ -12,7 +12,7 @@ from jaxtutor.recommenders.oracle import Oracle
 from jaxtutor.recommenders.registry import METHODS, REFERENCES
 from jaxtutor.simulator.classroom import Rules
 from jaxtutor.studies.config import bounded
-from jaxtutor.studies.methods.config import MethodStudy
+from jaxtutor.studies.methods.config import Comparison
 from jaxtutor.tracers.registry import TRACERS
 
 
@@ -30,7 +30,7 @@ ORACLE = "oracle"
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(MethodStudy):
+class Config(Comparison):
     REFERENCES: ClassVar[tuple[str, ...]] = tuple(REFERENCES)
     ALWAYS_SHARED: ClassVar[tuple[str, ...]] = (OBSERVER,)
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {

@@ -20,8 +20,9 @@ from jaxtutor.studies.benchmark.cells import Teaching, run_all
 from jaxtutor.studies.benchmark.config import ORACLE, TRUTH, Config
 from jaxtutor.studies.benchmark.scores import TASKS
 from jaxtutor.studies.benchmark.spaces import SPACES
-from jaxtutor.studies.methods import cell
-from jaxtutor.studies.methods.cell import Outcome, Run
+from jaxtutor.studies.methods import cell, fit
+from jaxtutor.studies.methods.cell import Outcome
+from jaxtutor.studies.methods.fit import Run
 from jaxtutor.studies.methods.inputs import read_inputs
 from jaxtutor.studies.methods.models import Models
 from jaxtutor.studies.methods.search import Batches, search
@@ -40,7 +41,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     weights = [
         read_weights(config.weights, d, config.source) if config.weights else None for d in datasets
     ]
-    own = cell.digests(config, datasets, config.rules, bool(config.weights))
+    own = fit.digests(config, datasets, config.rules, bool(config.weights))
     plugins = own | {"files": stage_name("files", *map(array_digest, [*weights, *texts]))}
     with results.open_run(out, "benchmark", config, datasets, device, plugins) as saved:
         parts, store = [], Store(saved.folder)

@@ -20,8 +20,6 @@ class MethodStudy(Study):
 
     methods: tuple[str, ...] = ("all",)
     length: int = bounded(10, 1, 200)  # exercises in a list or path
-    search: int = bounded(0, 0, 1000)  # trials for each method and data set
-    search_minutes: float = bounded(30.0, 0)  # after which a method starts no further trial
     encoder: str = ""  # the sentence encoder of concept names, for methods that read text
     text_vectors: str = ""  # or a file that holds a vector for each concept
     models: dict[str, Trainable] = settings.registry(MODELS)
@@ -57,6 +55,14 @@ class MethodStudy(Study):
     @property
     def seeds_run(self) -> range:
         return range(self.seed, self.seed + self.seeds)
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison(MethodStudy):
+    """The settings of a study that can tune its methods before it compares them."""
+
+    search: int = bounded(0, 0, 1000)  # trials for each method and data set
+    search_minutes: float = bounded(30.0, 0)  # after which a method starts no further trial
 
 
 def import_methods(paths: Iterable[str], preset: str) -> dict[str, Recommender]:

@@ -1,6 +1,7 @@
 """What a study of recommenders reads and checks before it trains anything."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from jaxtutor import results, runtime
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.data.meanings import concept_vectors
 from jaxtutor.datasets import load_all
-from jaxtutor.studies.methods.search import Config
+from jaxtutor.studies.methods.config import MethodStudy
+
+Config = TypeVar("Config", bound=MethodStudy)
 
 
 def read_inputs(
@@ -17,7 +20,7 @@ def read_inputs(
     """The device in words, the data sets, and any concept vectors `[C, D]` of each."""
     config.check()
     device = runtime.describe_device()
-    results.say(f"Device: {device}. Each runs one stage at a time, and compiles it first.")
+    results.say(f"Device: {device}. Each stage compiles once before it runs.")
     datasets = load_all(config.dataset, config.source)
     for dataset in datasets:
         check_usable(dataset, config)

@@ -33,10 +33,18 @@ class Models:
     """The shared models of one training log. Each is fitted once, when it is first asked for."""
 
     def __init__(
-        self, dataset: Dataset, fold: int, store: Store, submit: Submit, label: str
+        self,
+        dataset: Dataset,
+        fold: int,
+        store: Store,
+        submit: Submit,
+        label: str,
+        test: bool = True,
     ) -> None:
-        self.dataset, self.fold, self.store, self.label = dataset, fold, store, label
-        self.split, self.submit = dataset.split(fold), submit
+        """Without a `test`, its students train too."""
+        self.dataset, self.store, self.submit, self.label = dataset, store, submit, label
+        self.split = dataset.split(fold) if test else dataset.split(fold).without_test()
+        self.fold = fold if test else -fold  # in the names of stages
         self.curriculum = sequences.curriculum(dataset, self.split.train)
         self._jobs: dict[tuple[str, ...], Future[list[Arrays]]] = {}
 

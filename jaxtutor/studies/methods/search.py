@@ -17,10 +17,11 @@ from jaxtutor import results, settings
 from jaxtutor.checkpoint import Arrays
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
-from jaxtutor.studies.methods.cell import Outcome, Run
-from jaxtutor.studies.methods.config import MethodStudy
+from jaxtutor.studies.methods.cell import Outcome
+from jaxtutor.studies.methods.config import Comparison
+from jaxtutor.studies.methods.fit import Run
 
-Config = TypeVar("Config", bound=MethodStudy)
+Config = TypeVar("Config", bound=Comparison)
 # A name that starts with a shared model's is that model's setting; any other is the method's own.
 Space = Mapping[str, Sequence[float]]
 Batches = Mapping[str, Sequence[Run]]  # by method

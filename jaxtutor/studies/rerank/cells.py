@@ -12,7 +12,8 @@ from jaxtutor.learning.sweep import seed_keys, student_chunk, sweep
 from jaxtutor.ranking import protocol, scoring
 from jaxtutor.recommenders.base import Context, Problem, Recommender
 from jaxtutor.recommenders.item.livegraph import LiveGraph
-from jaxtutor.studies.methods.cell import Cell, Run
+from jaxtutor.studies.methods.cell import Cell
+from jaxtutor.studies.methods.fit import Run
 from jaxtutor.studies.methods.models import Models, Purpose
 from jaxtutor.studies.rerank.config import Config
 

@@ -9,14 +9,14 @@ from jaxtutor.ranking.protocol import Labels
 from jaxtutor.recommenders.base import Ranker, Recommender
 from jaxtutor.recommenders.registry import RANKERS, SIMPLE
 from jaxtutor.studies.config import bounded
-from jaxtutor.studies.methods.config import MethodStudy
+from jaxtutor.studies.methods.config import Comparison
 from jaxtutor.studies.rerank.sweeps import SUBJECT, SWEEPS
 
 MAIN_CUTOFF = 5  # of the search, the frontier and the paired comparisons
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(MethodStudy):
+class Config(Comparison):
     REFERENCES: ClassVar[tuple[str, ...]] = tuple(SIMPLE)
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
         "quick": ("labels.shown=50",),

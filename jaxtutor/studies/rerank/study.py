@@ -15,8 +15,9 @@ from jaxtutor.report import rerank as report
 from jaxtutor.simulator.classroom import Rules
 from jaxtutor.stats.intervals import MIN_STUDENTS
 from jaxtutor.studies import trace
-from jaxtutor.studies.methods import cell
-from jaxtutor.studies.methods.cell import Outcome, Run
+from jaxtutor.studies.methods import cell, fit
+from jaxtutor.studies.methods.cell import Outcome
+from jaxtutor.studies.methods.fit import Run
 from jaxtutor.studies.methods.inputs import read_inputs
 from jaxtutor.studies.methods.models import Models
 from jaxtutor.studies.methods.search import Batches, search
@@ -37,7 +38,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     A method that fails has its reason in `status`.
     """
     device, datasets, texts = read_inputs(config, _check_usable)
-    own = cell.digests(config, datasets, Rules(), weighted=False)
+    own = fit.digests(config, datasets, Rules(), weighted=False)
     plugins = own | {"files": stage_name("files", *map(array_digest, texts))}
     with results.open_run(out, "rerank", config, datasets, device, plugins) as saved:
         parts, store = [], Store(saved.folder)

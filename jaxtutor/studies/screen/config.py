@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 from jaxtutor import settings
 from jaxtutor.errors import UserError
@@ -18,7 +18,11 @@ from jaxtutor.policies.clustered_teacher import Clustering
 from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import DecisionTransformer
 from jaxtutor.policies.teacher import TeacherModel
-from jaxtutor.studies.config import Study, bounded
+from jaxtutor.recommenders.base import OBSERVER, Recommender
+from jaxtutor.recommenders.planner.fitting import Fitting
+from jaxtutor.recommenders.registry import METHODS
+from jaxtutor.studies.config import Study, bounded, one_of
+from jaxtutor.studies.methods.config import MethodStudy
 from jaxtutor.studies.trace import Tracing
 from jaxtutor.tracers.dkt import DKT
 
@@ -30,6 +34,14 @@ REWARDS: dict[str, Reward] = {
     "pf_diff": kernels.pf_diff,
     "pfl_gain": kernels.pfl_gain,
 }
+
+# The paper's four prerequisites of a faithful evaluation, as `--set` would give them.
+FAITHFUL: tuple[str, ...] = (
+    "neighbourhood=successors",
+    "actions=hierarchical",
+    "outcome=transfer",
+    "anchor=0.5",
+)
 
 
 class Variant(NamedTuple):
@@ -66,6 +78,15 @@ class Marks:
 
 
 @dataclasses.dataclass(frozen=True)
+class Transfer:
+    """The transfer test."""
+
+    concepts: int = bounded(16, 1, 1000)  # the most that are withheld from the teaching
+    lessons: int = bounded(5, 0, 100)  # on each of them, before the student is tested
+    growth: Fitting = Fitting(members=8)  # the simulated students, in whom no policy is trained
+
+
+@dataclasses.dataclass(frozen=True)
 class Estimating(Study):
     """The settings of any study that values policies from logs and judges them."""
 
@@ -96,13 +117,15 @@ class Estimating(Study):
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(Estimating, Tracing):
+class Config(Estimating, Tracing, MethodStudy):
+    ALWAYS_SHARED: ClassVar[tuple[str, ...]] = (OBSERVER,)
     SIZES: ClassVar[dict[str, tuple[str, ...]]] = {
         "quick": (
             *Tracing.SIZES["quick"],
             "penalties=1",
             "trajectories=1500",
             "windows=1000",
+            "shown=50",
             "teacher.epochs=4",
             "dt.width=32",
             "cloning.width=32",
@@ -139,7 +162,14 @@ class Config(Estimating, Tracing):
     trajectories: int = bounded(6000, 20, 1_000_000)
     windows: int = bounded(20_000, 20)  # held-out windows, past which long logs give fewer
     probes: int = bounded(2000, 1, 100_000)  # held-out states for diagnostics 2 and 3
-    dkt: DKT = DKT()
+    neighbourhood: str = one_of("siblings", "successors")  # of every reward but sib_mean
+    actions: str = one_of("flat", "hierarchical")
+    outcome: str = one_of("correctness", "transfer")
+    anchor: float = bounded(0.0, 0, 0.95)  # the teacher's share of choices; 0 sets policies free
+    transfer: Transfer = Transfer()
+    methods: tuple[str, ...] = ()  # the benchmark's recommenders that get a verdict too
+    shown: int = bounded(200, 1, 10_000)  # the latest answers that they see
+    recommenders: dict[str, Recommender] = settings.registry(METHODS)
     teacher: TeacherModel = TeacherModel()
     clustering: Clustering = Clustering()  # the published protocol's teacher
     dt: DecisionTransformer = DecisionTransformer()
@@ -153,8 +183,23 @@ class Config(Estimating, Tracing):
             raise UserError(f"There is no baseline {self.baseline!r}. {hint}")
         if not self.penalties:
             raise UserError("penalties needs at least one value, such as penalties=1,2.")
+        if self.tests_transfer and self.transfer.growth.members < 2:
+            raise UserError("An interval of transfer needs transfer.growth.members above 1.")
         if self.members < 2 and any(self.penalties):
             raise UserError("One member cannot disagree. Set members above 1, or penalties=0.")
+
+    @property
+    def dkt(self) -> DKT:
+        """The world model's tracer. A recommender's own has the same settings."""
+        return cast(DKT, self.models[OBSERVER])
+
+    @property
+    def needs_graph(self) -> bool:
+        return self.neighbourhood == "successors" or self.actions != "flat" or self.tests_transfer
+
+    @property
+    def tests_transfer(self) -> bool:
+        return self.outcome == "transfer"
 
     def reward_functions(self, own: Mapping[str, Reward]) -> dict[str, Reward]:
         """The baseline, the named rewards and the user's `own`."""

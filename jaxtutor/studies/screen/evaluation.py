@@ -1,12 +1,13 @@
 """Scores each policy on held-out students: from their logs, and in the simulator."""
 
+import functools
 from collections.abc import Sequence
 
 import jax
 import numpy as np
 
 from jaxtutor import episodes
-from jaxtutor.base import take
+from jaxtutor.base import Interactions, take
 from jaxtutor.checkpoint import Arrays, stage_name
 from jaxtutor.errors import FitError, UserError
 from jaxtutor.learning.sweep import progress
@@ -16,9 +17,10 @@ from jaxtutor.policies.decision_transformer import ConditionedPolicy
 from jaxtutor.rollout import DRAWS, logged_target
 from jaxtutor.simulator.never_learn import Frozen, NeverLearn
 from jaxtutor.simulator.world_model import WorldModel
+from jaxtutor.studies.screen import transfer
 from jaxtutor.studies.screen.evidence import LOGGED, TEACHER, UNIFORM, Evaluations, thinned
 from jaxtutor.studies.screen.setting import Purpose, Setting
-from jaxtutor.studies.screen.training import Subject, Trained
+from jaxtutor.studies.screen.training import Subject, Trained, behaviour
 from jaxtutor.studies.toy import as_arrays
 
 PERCENTILES = (5, 25, 50, 75, 95, 100)  # of training returns, requested to test the conditioning
@@ -29,15 +31,23 @@ def evaluate(
     setting: Setting, transformers: Sequence[Trained], others: Sequence[Subject]
 ) -> Evaluations:
     """Evaluates the baselines, `others` and `transformers`, saving each as it finishes."""
-    config = setting.config
-    mixes = {UNIFORM: 1.0, "behaviour": config.epsilon, "greedy": 0.0}
+    config, bounds = setting.config, setting.bounds[0]
     use = config.dt.percentile, config.dt.temperature
+    free = [
+        Subject("greedy", 0.0, EpsilonGreedy(0.0)),
+        *others,
+        *(Subject(t.variant.name, (t.stage, use), t.policy, t) for t in transformers),
+    ]
     subjects = [
         Subject(LOGGED, LOGGED, None),
         Subject(TEACHER, *setting.teacher),
-        *(Subject(name, mix, EpsilonGreedy(mix)) for name, mix in mixes.items()),
-        *others,
-        *(Subject(t.variant.name, (t.stage, use), t.policy, t) for t in transformers),
+        Subject(UNIFORM, 1.0, EpsilonGreedy(1.0)),
+        Subject("behaviour", (config.epsilon, bounds), behaviour(setting)),
+        *(
+            s._replace(identity=(s.identity, bounds), policy=setting.held(s.policy))
+            for s in free
+            if s.policy is not None
+        ),
     ]
     evaluations: Evaluations = {}
     with progress(f"{setting.dataset.label}: evaluating policies", len(subjects)) as bar:
@@ -61,7 +71,18 @@ def _evaluate(setting: Setting, subject: Subject) -> Arrays:
     if subject.policy is None:
         return arrays
     stage = stage_name("rollouts", *inputs)
-    return arrays | setting.store.get(stage, lambda: _in_simulators(setting, model, subject))
+    arrays = arrays | setting.store.get(stage, lambda: _in_simulators(setting, model, subject))
+    if not config.tests_transfer:
+        return arrays
+    stage = stage_name("transfer", *inputs, setting.bounds[0], config.transfer, config.seed)
+    test = functools.partial(
+        transfer.test, setting, model, subject.policy, _shown(setting, subject)
+    )
+    return arrays | setting.store.get(stage, test)
+
+
+def _shown(setting: Setting, subject: Subject) -> Interactions | None:
+    return setting.histories if subject.reads else None
 
 
 def _on_logs(setting: Setting, model: WorldModel, subject: Subject) -> Arrays:
@@ -69,7 +90,7 @@ def _on_logs(setting: Setting, model: WorldModel, subject: Subject) -> Arrays:
     if subject.policy is None:
         target = jax.device_get(logged_target(observed))
     else:
-        target, decisions = setting.replay(model, subject.policy)
+        target, decisions = setting.replay(model, subject.policy, _shown(setting, subject))
         if np.isnan(np.asarray(target.log_prob)).any():
             raise UserError(
                 f"On {setting.dataset.name}, the policy {subject.name} gives logits that are not "
@@ -102,14 +123,13 @@ def _in_simulators(setting: Setting, model: WorldModel, subject: Subject) -> Arr
     if setting.truth:
         worlds["truth"] = setting.truth[0].replace(model=model), setting.truth[1]
     arrays: Arrays = {}
-    key = setting.key(Purpose.SIMULATE)
+    key, shown = setting.key(Purpose.SIMULATE), _shown(setting, subject)
+    simulate = functools.partial(episodes.simulate, key, horizon=setting.config.horizon)
     for name, (simulator, starts) in worlds.items():
-        made = episodes.simulate(key, simulator, subject.policy, starts, setting.config.horizon)
+        made = simulate(simulator, subject.policy, starts, shown=shown)
         arrays |= {name: made.extras["chance"].sum(1), f"{name}_gain": made.extras["gain"].sum(1)}
-    unchanging = Frozen.of(jax.tree.map(thinned, setting.starts))
-    made = episodes.simulate(
-        key, NeverLearn(model), subject.policy, unchanging, setting.config.horizon
-    )
+    starts, shown = jax.tree.map(thinned, (setting.starts, shown))
+    made = simulate(NeverLearn(model), subject.policy, Frozen.of(starts), shown=shown)
     arrays["false_gain"] = made.extras["gain"].sum(1)
     if subject.trained:
         arrays |= _conditioning(setting, model, subject.trained.policy, subject.trained.returns)
@@ -126,7 +146,7 @@ def _conditioning(
 
     def achieved(target: np.ndarray, temperature: object) -> float:
         asked, key = (
-            policy.replace(target=target, temperature=temperature),
+            setting.held(policy.replace(target=target, temperature=temperature)),
             setting.key(Purpose.SIMULATE),
         )
         made = episodes.simulate(key, model, asked, starts, setting.config.horizon)

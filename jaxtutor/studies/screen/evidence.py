@@ -17,6 +17,7 @@ Pair = tuple[str, str]  # policy, baseline
 #   chosen [S], logits and preferences [S, C], at the probed states
 #   simulator, simulator_gain      [N], and truth and truth_gain for generated students
 #   false_gain                     believed on students who never learn, for `thinned` episodes
+#   transfer [N, members], and believed_transfer and truth_transfer, with that outcome
 #   outside [], requested [percentiles] and achieved [2, percentiles], for a transformer
 Evaluations = dict[str, list[Arrays]]
 
@@ -30,6 +31,7 @@ class Evidence(NamedTuple):
     marks: Marks
     published: bool = False
     distrusted: Collection[str] = ()  # estimators that misrank the toy's policies
+    outcome: str = "correctness"
 
 
 def thinned(episodes: np.ndarray) -> np.ndarray:

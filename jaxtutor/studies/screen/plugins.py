@@ -1,7 +1,7 @@
 """A user's own rewards and policies: checked before any training, and hashed for the stages."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
 import jax
@@ -54,12 +54,16 @@ def policy_digest(name: str, policy: Policy, num_features: int, num_concepts: in
     return _digest(f"policy {name}", (num_concepts,), decide, jax.random.key(0), seen)
 
 
+def check_name(name: str, taken: Collection[str] = ()) -> None:
+    if name in (*BUILT_IN, *taken) or name.startswith("dt_"):
+        raise UserError(f"The screen has another policy called {name!r}. Rename yours.")
+
+
 def as_policies(own: Mapping[str, OwnPolicy]) -> dict[str, Policy]:
     """A plain function from an observation to logits becomes a policy."""
     policies: dict[str, Policy] = {}
     for name, policy in own.items():
-        if name in BUILT_IN or name.startswith("dt_"):
-            raise UserError(f"The screen has its own policy called {name!r}. Rename yours.")
+        check_name(name)
         whole: Any = policy if hasattr(policy, "step") else Scored(policy)
         if jax.tree_util.all_leaves([whole]):
             raise UserError(f"The policy {name} must be a function or a flax.struct.PyTreeNode.")

@@ -7,21 +7,26 @@ from collections.abc import Mapping
 import jax
 import numpy as np
 
-from jaxtutor import cohorts, episodes, sequences
-from jaxtutor.base import Array, Decision, Policy, PyTree, Target, Trajectory
+from jaxtutor import cohorts, episodes, sequences, transfer
+from jaxtutor.base import Array, Decision, Interactions, Policy, PyTree, Target, Trajectory
 from jaxtutor.checkpoint import Arrays, Store, stage_name
 from jaxtutor.data import graphs
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
-from jaxtutor.kernels.rewards import Reward
+from jaxtutor.kernels import moves
+from jaxtutor.kernels.rewards import Reward, sib_mean
+from jaxtutor.policies.baselines import Memoryless
 from jaxtutor.policies.clustered_teacher import ClusteredTeacher
+from jaxtutor.policies.held import Bounds, Held
 from jaxtutor.policies.teacher import Choices, Lessons
+from jaxtutor.recommenders.base import Problem
 from jaxtutor.simulator.students import Traced
 from jaxtutor.simulator.world_model import Belief, WorldModel
 from jaxtutor.studies import trace
 from jaxtutor.studies.screen.config import Config, Variant
 
 MIN_STUDENTS = 20  # with a full window, in each part of the split
+_LEARNED_ANSWERS = 200  # in one stretch, for the transfer test's students
 _FITTING_WINDOWS = {"train": 4000, "valid": 400}  # enough for start states and for the teacher
 
 
@@ -35,6 +40,7 @@ class Purpose(enum.IntEnum):
     BOOTSTRAP = enum.auto()
     SIMULATE = enum.auto()
     OFFLINE = enum.auto()
+    LEARNERS = enum.auto()
 
 
 def check_usable(dataset: Dataset, config: Config) -> None:
@@ -53,6 +59,18 @@ def check_usable(dataset: Dataset, config: Config) -> None:
             f"{dataset.origin or dataset.name} has too few students with {config.horizon} answers "
             f"({found}); each part needs {MIN_STUDENTS}. {remedy}"
         )
+    if config.needs_graph and not len(_test_concepts(dataset, config)):
+        raise UserError(
+            f"{dataset.origin or dataset.name} has no prerequisite of a concept that training "
+            "students answered, given or derived. Give a graph with --prerequisites."
+        )
+
+
+def _test_concepts(dataset: Dataset, config: Config) -> np.ndarray:
+    train = dataset.split(config.fold).train
+    attempts, _ = dataset.concept_counts(dataset.answers_of(train))
+    edges = graphs.prerequisite_matrix(dataset, train)
+    return transfer.choose_concepts(edges, attempts, config.transfer.concepts)
 
 
 class Setting:
@@ -74,6 +92,9 @@ class Setting:
             "setting", self.tracer.stage, config.horizon, self.each, config.protocol
         )
         self.test = self._windows(self.split.test)
+        self.withheld = np.zeros(dataset.num_concepts, bool)  # from the teaching, for the test
+        if config.tests_transfer:
+            self.withheld[_test_concepts(dataset, config)] = True
         self._fitting: dict[str, tuple[episodes.Logged, Belief]] = {}
 
     def key(self, purpose: Purpose) -> Array:
@@ -84,8 +105,53 @@ class Setting:
         """The world model, computing every reward and paying that of `variant`."""
         chosen = list(self.rewards).index(variant.reward)
         return self.model.replace(
-            rewards=tuple(self.rewards.values()), chosen=chosen, penalty=float(variant.penalty)
+            neighbours=self.neighbours,
+            rewards=tuple(self.rewards.values()),
+            chosen=chosen,
+            penalty=float(variant.penalty),
         )
+
+    @functools.cached_property
+    def edges(self) -> np.ndarray:
+        """The prerequisites, given or derived, `[C, C]`."""
+        return graphs.prerequisite_matrix(self.dataset, self.split.train)
+
+    @functools.cached_property
+    def neighbours(self) -> np.ndarray:
+        """`[C, C]`, or `[R, C, C]` where the rewards differ in them."""
+        siblings = self.model.neighbours
+        if self.config.neighbourhood == "siblings":
+            return siblings
+        return np.stack([siblings if r is sib_mean else self.edges for r in self.rewards.values()])
+
+    @functools.cached_property
+    def bounds(self) -> tuple[str, Bounds | None]:
+        """A name for the four prerequisites as they are set, and what they hold a policy to."""
+        config, bounds = self.config, Bounds(self.withheld)
+        if config.actions == "hierarchical":
+            table = jax.jit(moves.table)(self.edges, ~self.withheld)
+            bounds = bounds.replace(moves=np.asarray(table))
+        if config.anchor:
+            seen = self.transitions > 0
+            bounds = bounds.replace(teacher=self.teacher[1], seen=seen, anchor=config.anchor)
+        anchor = config.anchor and [config.anchor, self.teacher[0]]
+        withheld = np.flatnonzero(self.withheld).tolist()
+        name = stage_name(
+            "bounds", self.stage, config.neighbourhood, config.actions, anchor, withheld
+        )
+        free = config.actions == "flat" and not (anchor or withheld)
+        return name, None if free else bounds
+
+    def held(self, policy: Policy) -> Policy:
+        """`policy` within `bounds`."""
+        return policy if self.bounds[1] is None else Held(policy, self.bounds[1])
+
+    @functools.cached_property
+    def histories(self) -> Interactions:
+        """The latest answers before each held-out window, `[N, shown]`."""
+        begin = self.dataset.offsets[self.test.student]
+        end = begin + self.test.rank * self.config.horizon
+        return sequences.latest(self.dataset, begin, end, self.config.shown)
 
     def fitting(self, part: str) -> tuple[episodes.Logged, Belief]:
         """Windows of `train` or `valid` students, and the states at which they begin."""
@@ -133,10 +199,12 @@ class Setting:
         windows = sequences.windows(self.dataset, self.split.test, self.config.horizon, self.each)
         return np.log(self.dataset.action_prob[windows.positions], dtype=np.float32)
 
-    def replay(self, model: WorldModel, policy: Policy) -> tuple[Target, Decision]:
+    def replay(
+        self, model: WorldModel, policy: Policy, shown: Interactions | None = None
+    ) -> tuple[Target, Decision]:
         """What `policy` would do along the held-out windows; see `episodes.replay_log`."""
         key = self.key(Purpose.REPLAY)
-        return episodes.replay_log(key, model, policy, self.starts, self.test, self.probes)
+        return episodes.replay_log(key, model, policy, self.starts, self.test, self.probes, shown)
 
     @functools.cached_property
     def probes(self) -> np.ndarray:
@@ -166,16 +234,35 @@ class Setting:
         return Traced(cohort.students(), self.model), (minds, self.starts)
 
     @functools.cached_property
+    def learners(self) -> tuple[Traced, PyTree]:
+        """The transfer test's simulated students, and their state as each window begins."""
+        config, growth = self.config, self.config.transfer.growth
+
+        def compute() -> Arrays:
+            problem = Problem.of(self.dataset, self.split, 1, _LEARNED_ANSWERS)
+            return growth.fit_on_devices(
+                self.key(Purpose.LEARNERS), problem, f"{self.dataset.label}: learners"
+            )
+
+        stage = stage_name("learners", self.dataset.fingerprint, config.fold, config.seed, growth)
+        ensemble = growth.ensemble(self.store.get(stage, compute), self.model.ensemble.curriculum)
+        students = WorldModel(ensemble, self.model.neighbours)
+        return Traced(students, self.model), (
+            episodes.start_states(students, self.test),
+            self.starts,
+        )
+
+    @functools.cached_property
     def transitions(self) -> np.ndarray:
         """How often each action follows each other among training students, `[C + 1, C]`."""
         return sequences.transition_counts(self.dataset, self.split.train, self.actions)
 
     @functools.cached_property
-    def teacher(self) -> tuple[str, Policy]:
+    def teacher(self) -> tuple[str, Memoryless]:
         """The stage's name and the estimated logging policy."""
         return self._clustered_teacher() if self.config.published else self._fitted_teacher()
 
-    def _clustered_teacher(self) -> tuple[str, Policy]:
+    def _clustered_teacher(self) -> tuple[str, Memoryless]:
         config = self.config
         stage = stage_name("teacher", self.stage, config.clustering)
 
@@ -185,7 +272,7 @@ class Setting:
 
         return stage, ClusteredTeacher(**self.store.get(stage, compute))
 
-    def _fitted_teacher(self) -> tuple[str, Policy]:
+    def _fitted_teacher(self) -> tuple[str, Memoryless]:
         stage = stage_name("teacher", self.stage, self.config.teacher)
 
         def compute() -> Arrays:

@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from jaxtutor import results, runtime
+from jaxtutor import results
 from jaxtutor.base import Policy
-from jaxtutor.checkpoint import Store
+from jaxtutor.checkpoint import Store, array_digest
 from jaxtutor.data.dataset import Dataset
-from jaxtutor.datasets import load_all
 from jaxtutor.errors import UserError
 from jaxtutor.kernels.rewards import Reward
 from jaxtutor.report import screen as report
+from jaxtutor.simulator.classroom import Rules
 from jaxtutor.studies import toy
+from jaxtutor.studies.methods import fit
+from jaxtutor.studies.methods.inputs import read_inputs
 from jaxtutor.studies.screen import checks, plugins, summaries, verdicts
 from jaxtutor.studies.screen.agreement import agreement
 from jaxtutor.studies.screen.audit import audit
@@ -24,6 +26,7 @@ from jaxtutor.studies.screen.comparison import compare
 from jaxtutor.studies.screen.config import BASELINE, Config, Variant
 from jaxtutor.studies.screen.evaluation import evaluate
 from jaxtutor.studies.screen.evidence import TEACHER, Evidence, Pair
+from jaxtutor.studies.screen.methods import fit_methods
 from jaxtutor.studies.screen.setting import Setting, check_usable
 from jaxtutor.studies.screen.training import Subject, Trajectories
 from jaxtutor.toy.problem import HORIZON
@@ -48,20 +51,28 @@ def run(
         plugins.as_policies(policies or {}),
     )
     variants = config.variants(functions)
-    if not (pairs := config.pairs(variants, own)):
+    for name in config.methods_run:
+        plugins.check_name(name, taken=own)
+    if not (pairs := config.pairs(variants, [*own, *config.methods_run])):
         raise UserError(
             f"The screen needs a policy, or a reward with another name than {BASELINE}."
         )
-    with _open(config, out, rewards or {}, own) as (datasets, saved):
+    with _open(config, out, rewards or {}, own) as (datasets, texts, saved):
         store = Store(saved.folder)
         ranked = toy.rankings(toy.estimates(config.panel, store, 0, _TOY_EPISODES, HORIZON, 2))
         distrusted = {*ranked.estimator[~ranked.ranked]}
-        settings = (Setting(dataset, config, functions, store) for dataset in datasets)
-        tables = results.join([_screen(s, variants, own, pairs, distrusted) for s in settings])
+
+        def screen_one(dataset: Dataset, text: np.ndarray | None) -> results.Tables:
+            setting = Setting(dataset, config, functions, store)
+            methods = fit_methods(setting, text, saved.record["plugins"])
+            others = [*_subjects(config, dataset, own), *methods]
+            return _screen(setting, variants, others, pairs, distrusted)
+
+        tables = results.join(list(map(screen_one, datasets, texts)))
         tables["toy"] = ranked
         tables["differences"] = verdicts.adjust(tables["differences"], config.published)
         tables["diagnostics"] = verdicts.diagnose(tables, pairs, config.marks, config.published)
-        tables["verdicts"] = verdicts.judge(tables, pairs)
+        tables["verdicts"] = verdicts.judge(tables, pairs, config.outcome)
         tables = {name: table.assign(protocol=config.protocol) for name, table in tables.items()}
         saved.write(tables, report.render(saved.record, tables))
     return tables
@@ -73,7 +84,7 @@ def correlations(
     """Diagnostic 1 alone, which trains no policy. A later `run` in `out` reuses its stages."""
     config.check()
     functions = config.reward_functions(plugins.as_rewards(rewards or {}))
-    with _open(config, out, rewards or {}, {}) as (datasets, saved):
+    with _open(config, out, rewards or {}, {}) as (datasets, _, saved):
 
         def measure(dataset: Dataset) -> pd.DataFrame:
             paid = Trajectories(Setting(dataset, config, functions, Store(saved.folder))).rewards
@@ -92,7 +103,8 @@ def correlations(
 def summary(tables: results.Tables) -> str:
     """The verdicts, as text."""
     data, protocol = ", ".join(report.dataset_labels(tables)), tables["verdicts"].protocol[0]
-    lines = [f"Data: {data}. Protocol: {protocol}. Outcome: right answers, by FQE."]
+    outcome = "simulated transfer" if "transfer" in tables else "right answers, by FQE"
+    lines = [f"Data: {data}. Protocol: {protocol}. Outcome: {outcome}."]
     for row in tables["verdicts"].itertuples():
         lines.append(f"\n{row.verdict.upper()}: {row.policy} against {row.baseline}")
         lines.append(textwrap.fill(row.reason, 100, initial_indent="  ", subsequent_indent="  "))
@@ -105,20 +117,19 @@ def _open(
     out: Path | str | None,
     rewards: Mapping[str, Reward],
     policies: Mapping[str, Policy],
-) -> Iterator[tuple[list[Dataset], results.Run]]:
+) -> Iterator[tuple[list[Dataset], list[np.ndarray | None], results.Run]]:
     """Loads and checks everything that the user gave, and only then claims the folder."""
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each stage compiles once before its bar moves.")
-    datasets, digests = load_all(config.dataset, config.source), {}
+    device, datasets, texts = read_inputs(config, check_usable)
+    digests = fit.digests(config, datasets, Rules(), weighted=False)
+    digests |= {f"text {i}": array_digest(x) for i, x in enumerate(texts) if x is not None}
     for dataset in datasets:
-        check_usable(dataset, config)
         for name, reward in rewards.items():
             digests[f"reward {name}"] = plugins.reward_digest(name, reward, dataset.num_concepts)
         digests |= {
             f"policy {s.name}": str(s.identity) for s in _subjects(config, dataset, policies)
         }
     with results.open_run(out, "screen", config, datasets, device, digests) as saved:
-        yield datasets, saved
+        yield datasets, texts, saved
 
 
 def _subjects(config: Config, dataset: Dataset, policies: Mapping[str, Policy]) -> list[Subject]:
@@ -129,7 +140,7 @@ def _subjects(config: Config, dataset: Dataset, policies: Mapping[str, Policy]) 
 def _screen(
     setting: Setting,
     variants: Sequence[Variant],
-    own: Mapping[str, Policy],
+    own: Sequence[Subject],
     pairs: Sequence[Pair],
     distrusted: set[str],
 ) -> results.Tables:
@@ -141,7 +152,7 @@ def _screen(
             f"{dataset.label}: diagnostic 1 rejects {', '.join(spared)}; not training them."
         )
     trained = trajectories.train([variant for variant in variants if variant.name not in spared])
-    others = *trajectories.train_offline(variants[0]), *_subjects(config, dataset, own)
+    others = *trajectories.train_offline(variants[0]), *own
     evaluations = evaluate(setting, trained, others)
     evidence = Evidence(
         evaluations,
@@ -152,13 +163,17 @@ def _screen(
         marks=config.marks,
         published=config.published,
         distrusted=distrusted,
+        outcome=config.outcome,
     )
     tables = compare(evidence, pairs, spared)
     estimates = tables["values"]
-    gains = estimates.pop("outcome") == "mastery_gain"
+    outcome = estimates.pop("outcome")
+    if config.tests_transfer:
+        tables["transfer"] = estimates[outcome == "transfer"].drop(columns="miss")
+        tables["withheld"] = summaries.withheld(setting)
     tables |= {
-        "values": estimates[~gains],
-        "gains": estimates[gains].drop(columns="miss"),
+        "values": estimates[outcome == "correctness"],
+        "gains": estimates[outcome == "mastery_gain"].drop(columns="miss"),
         "agreement": agreement(estimates, tables["differences"]),
         "correlations": correlated,
         "transformers": summaries.transformers(setting, evaluations, trained),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxtutor import transfer
 from jaxtutor.ope.panel import ESTIMATORS
 from jaxtutor.stats import scores
 from jaxtutor.studies.screen.config import BASELINE
@@ -72,6 +73,7 @@ def sample(setting: Setting, evidence: Evidence) -> pd.DataFrame:
         "answers_left_out": 1 - test.action.size / dataset.lengths[setting.split.test].sum(),
         "multi_concept_steps": np.mean((test.answers.concepts >= 0).sum(-1) > 1),
         "neighbourhoods": "derived" if setting.derived else "hierarchy",
+        "prerequisites": "derived" if dataset.prerequisites is None else "given",
         "fqe_logged_error": logged_error(evidence),
         "probed_states": len(taken),
         "teacher_accuracy": hit.mean(),
@@ -81,6 +83,14 @@ def sample(setting: Setting, evidence: Evidence) -> pd.DataFrame:
         "propensities": "logged" if setting.uses_given else "estimated",
     }
     return pd.DataFrame([row])
+
+
+def withheld(setting: Setting) -> pd.DataFrame:
+    """The transfer test's concepts, and the held-out windows to whose students each is new."""
+    concepts, ids = np.flatnonzero(setting.withheld), setting.dataset.concept_ids
+    needs = ["; ".join(ids[setting.edges[:, concept]]) for concept in concepts]
+    windows = transfer.never_met(setting.test, concepts).sum(0)
+    return pd.DataFrame({"concept": ids[concepts], "prerequisites": needs, "windows": windows})
 
 
 def replicates(evaluations: Evaluations) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from jaxtutor.policies.baselines import EpsilonGreedy
 from jaxtutor.policies.cloning import Cloning
 from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import ConditionedPolicy, Demonstrations
+from jaxtutor.policies.held import Held
 from jaxtutor.studies.screen.config import BASELINE, Variant
 from jaxtutor.studies.screen.plugins import reward_digest
 from jaxtutor.studies.screen.setting import Purpose, Setting
@@ -38,6 +39,13 @@ class Subject(NamedTuple):
     identity: object  # what its results depend on
     policy: Policy | None  # None takes the logged actions
     trained: Trained | None = None
+    reads: bool = False  # whether it starts from the student's history
+
+
+def behaviour(setting: Setting) -> Policy:
+    """The policy that makes the trajectories: epsilon-greedy, within any bounds."""
+    bounds, epsilon = setting.bounds[1], setting.config.epsilon
+    return EpsilonGreedy(epsilon) if bounds is None else Held(EpsilonGreedy(0.0), bounds, epsilon)
 
 
 class Trajectories:
@@ -49,7 +57,9 @@ class Trajectories:
             name: reward_digest(name, fn, count) for name, fn in setting.rewards.items()
         }
         # Actions and states do not depend on the rewards, so adding one retrains no other.
-        self._stage = stage_name("behaviour", setting.stage, config.epsilon, config.trajectories)
+        self._stage = stage_name(
+            "behaviour", setting.bounds[0], config.epsilon, config.trajectories
+        )
         stage = stage_name("trajectories", self._stage, list(self._digests.values()))
         self._saved = setting.store.get(stage, self._generate)
         for index, name in enumerate(setting.rewards):
@@ -129,7 +139,11 @@ class Trajectories:
 
     def _demonstrations(self, variant: Variant) -> Demonstrations:
         episodes = self._saved["features"], self._saved["action"], self.rewards(variant)
-        return Demonstrations.of(*episodes, self.setting.dataset.num_concepts)
+        data = Demonstrations.of(*episodes, self.setting.dataset.num_concepts)
+        bounds = self.setting.bounds[1]
+        if bounds is None or bounds.moves is None:
+            return data
+        return data.replace(moves=bounds.moves, before=self._saved["before"])
 
     def _stage_of(self, kind: str, variant: Variant, *inputs: object) -> str:
         reward = self._digests[variant.reward], float(variant.penalty)
@@ -147,15 +161,17 @@ class Trajectories:
         setting, config = self.setting, self.setting.config
         logged, states = setting.fitting("train")
         order = np.random.default_rng(config.seed).permutation(len(logged.rank))
+        starts = take(states, np.resize(order, config.trajectories))
         made = episodes.simulate(
             setting.key(Purpose.BEHAVIOUR),
             setting.paying(Variant(BASELINE, 0.0)),
-            EpsilonGreedy(config.epsilon),
-            take(states, np.resize(order, config.trajectories)),
+            behaviour(setting),
+            starts,
             config.horizon,
             f"{setting.dataset.label}: trajectories",
         )
         kept = {name: made.extras[name] for name in ("rewards", "uncertainty")}
+        kept["before"] = starts.observation.action
         return {"features": made.features, "action": made.action, "log_prob": made.log_prob, **kept}
 
 

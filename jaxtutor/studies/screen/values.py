@@ -20,7 +20,11 @@ _MEASURES = {
     ("simulator", "mastery_gain"): "simulator_gain",
     ("never_learn", "mastery_gain"): "false_gain",
     ("truth", "mastery_gain"): "truth_gain",
+    ("simulator", "transfer"): "transfer",
+    ("world_model", "transfer"): "believed_transfer",
+    ("truth", "transfer"): "truth_transfer",
 }
+_DECIDES = {"correctness": "fqe", "transfer": "transfer"}  # the array that a verdict rests on
 _BOUNDED = ["value", "low", "high"]
 
 
@@ -40,7 +44,7 @@ def values(evidence: Evidence, overlap: pd.DataFrame, spared: Sequence[str] = ()
             status = _status(evidence, name, field, unsupported) if field in ESTIMATORS else OK
             row = {"policy": name, "estimator": estimator, "outcome": outcome, "status": status}
             if not status.startswith(NOT_ESTIMABLE):
-                means = [seed[field].mean() for seed in seeds]
+                means = [np.nanmean(seed[field]) for seed in seeds]
                 row = _row(_interval(evidence, field, _mean(seeds, field)), **row)
                 row["seed_sd"] = np.std(means, ddof=1) if len(means) > 1 else np.nan
                 row["miss"] = _miss(seeds, field)
@@ -72,7 +76,10 @@ def differences(evidence: Evidence, estimates: pd.DataFrame, pairs: Sequence[Pai
             row: dict[str, Any] = dict(
                 zip(("policy", "baseline", "estimator", "outcome"), pair + measure, strict=True)
             )
-            row |= {"status": worse, "tested": field == "fqe" and pair in pairs}
+            row |= {
+                "status": worse,
+                "tested": field == _DECIDES[evidence.outcome] and pair in pairs,
+            }
             if not worse.startswith(NOT_ESTIMABLE):
                 gap = _difference(evidence, field, *(_mean(found[name], field) for name in pair))
                 row = _row(gap, **row, detectable=gap.detectable, error=gap.error, df=gap.df)
@@ -122,6 +129,9 @@ def _mean(seeds: list, field: str) -> np.ndarray:
 
 
 def _interval(evidence: Evidence, field: str, data: np.ndarray) -> Interval:
+    if field.endswith("transfer"):
+        tested = np.isfinite(data[:, 0])
+        return intervals.from_members(data[tested], evidence.students[tested])
     if field not in ESTIMATORS:
         students = thinned(evidence.students) if field == "false_gain" else evidence.students
         return intervals.from_clusters(data, students)

@@ -21,6 +21,12 @@ from jaxtutor.studies.screen.checks import (
 from jaxtutor.studies.screen.config import Marks
 from jaxtutor.studies.screen.evidence import TEACHER, Pair
 
+# For each outcome: better, worse, and the decimal places of a difference.
+_WORDS = {
+    "correctness": ("It earns more right answers", "It earns fewer right answers", 2),
+    "transfer": ("It gives more simulated transfer", "It gives less simulated transfer", 3),
+}
+
 
 def adjust(differences: pd.DataFrame, published: bool = False) -> pd.DataFrame:
     """Adds `test_low` and `test_high`, the bounds that decide, to the tested differences.
@@ -77,23 +83,24 @@ def diagnose(
     return table.sort_values("diagnostic", kind="stable", ignore_index=True)
 
 
-def judge(tables: Tables, pairs: Sequence[Pair]) -> pd.DataFrame:
+def judge(tables: Tables, pairs: Sequence[Pair], outcome: str = "correctness") -> pd.DataFrame:
     """The verdict on each pair. `tables` holds the adjusted differences."""
     synthetic = bool(tables["values"].synthetic.any())
-    rows = [(*pair, "correctness", *_verdict(tables, pair), synthetic) for pair in pairs]
+    rows = [(*pair, outcome, *_verdict(tables, pair, outcome), synthetic) for pair in pairs]
     columns = ["policy", "baseline", "outcome", "verdict", "reason", "synthetic"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _verdict(tables: Tables, pair: Pair) -> tuple[str, str]:
+def _verdict(tables: Tables, pair: Pair, outcome: str) -> tuple[str, str]:
     if failures := list(_failures(tables, pair)):
         return "rejected", " ".join(failures)
     found = _tested(tables, pair)
-    if doubts := list(_doubts(tables, pair)):
+    if doubts := list(_doubts(tables, pair, outcome)):
         return "inconclusive", " ".join(doubts)
-    sign, flipped = _replication(found)
+    (sign, flipped), (more, less, places) = _replication(found), _WORDS[outcome]
     evidence = "; ".join(
-        f"{r.value:+.2f} ({r.test_low:+.2f} to {r.test_high:+.2f}) on {r.dataset}"
+        f"{r.value:+.{places}f} ({r.test_low:+.{places}f} to {r.test_high:+.{places}f}) "
+        f"on {r.dataset}"
         for r in found.itertuples()
     )
     if flipped:
@@ -102,10 +109,10 @@ def _verdict(tables: Tables, pair: Pair) -> tuple[str, str]:
             f"Diagnostic 4: the difference changes sign between data sets: {evidence}.",
         )
     if sign < 0:
-        return "worse", f"It earns fewer right answers: {evidence}."
+        return "worse", f"{less}: {evidence}."
     if sign > 0:
         than = " than a model of the log's teacher" if pair[1] == TEACHER else ""
-        gain = f"It earns more right answers{than}: {evidence}."
+        gain = f"{more}{than}: {evidence}."
         first = 1 if pair[0] in {*tables["correlations"].policy} else 2
         unchecked = "" if first == 1 else " Diagnostic 1 does not apply."
         if len(found) > 1:
@@ -114,17 +121,19 @@ def _verdict(tables: Tables, pair: Pair) -> tuple[str, str]:
         return "provisional", f"{gain} It passes diagnostics {first} to 3. {lacking}{unchecked}"
     return "inconclusive", (
         f"The difference is not significant on every data set: {evidence}. "
-        f"Effects below about {found.detectable.max():.2f} may go unseen."
+        f"Effects below about {found.detectable.max():.{places}f} may go unseen."
     )
 
 
-def _doubts(tables: Tables, pair: Pair) -> Iterator[str]:
-    for r in _about(tables["values"], pair).itertuples():
-        if r.estimator == "fqe" and r.status != OK:
-            yield f"On {r.dataset}, the value of {r.policy} is {r.status}."
+def _doubts(tables: Tables, pair: Pair, outcome: str) -> Iterator[str]:
     for dataset in _lacking(tables, pair, "converged"):
         remedy = "raise dt.epochs or trajectories"
         yield f"On {dataset}, a transformer of the pair has not converged; {remedy}."
+    if outcome != "correctness":
+        return
+    for r in _about(tables["values"], pair).itertuples():
+        if r.estimator == "fqe" and r.status != OK:
+            yield f"On {r.dataset}, the value of {r.policy} is {r.status}."
     for r in reversals(_between(tables, pair), ["dataset"]).itertuples():
         found = f"{r.estimator} finds {r.value:+.2f} where FQE finds {r.value_fqe:+.2f}"
         yield f"On {r.dataset}, the estimators disagree: {found}."

@@ -9,7 +9,7 @@ from scipy import special
 
 from jaxtutor import results, sequences
 from jaxtutor.checkpoint import Arrays, Store, stage_name
-from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.dataset import Dataset, Split
 from jaxtutor.errors import UserError
 from jaxtutor.stats import intervals, scores
 from jaxtutor.studies.trace.config import Tracing
@@ -28,10 +28,10 @@ class Fitted(NamedTuple):
     tables: results.Tables  # metrics, calibration and epochs
 
 
-def check_learnable(dataset: Dataset, fold: int) -> None:
+def check_learnable(dataset: Dataset, fold: int, split: Split | None = None) -> None:
     """Refuses a log on which a tracer could be neither fitted nor scored."""
-    for part, students in dataset.split(fold)._asdict().items():
-        if len(np.unique(dataset.correct[scored_answers(dataset, students)])) < 2:
+    for part, students in (split or dataset.split(fold))._asdict().items():
+        if len(students) and len(np.unique(dataset.correct[scored_answers(dataset, students)])) < 2:
             raise UserError(
                 f"{dataset.name}: the {part} students of fold {fold} need both right and wrong "
                 "answers after their first one. Check the correctness column, or bring more data."
