@@ -18,13 +18,14 @@ class Bounds(struct.PyTreeNode):
     teacher: Memoryless | None = None
     seen: Array = None  # [C + 1, C] bool, with `teacher`: the steps that the raw log shows
     anchor: float = 0.0  # the share of choices that `teacher` makes
+    floor: float = 1.0  # the multiple of uniform under which `teacher` rarely picks a concept
 
 
 class Held(struct.PyTreeNode):
     """Implements `base.Policy`.
 
-    With a teacher, `policy` has only the concepts that the teacher picks at least as often as
-    chance would. If no move leads to one, it may jump. Where it wants only what it cannot have, it
+    With a teacher, `policy` has only the concepts that the log shows and the teacher does not
+    rarely pick. If no move leads to one, it may jump. Where it wants only what it cannot have, it
     gets the allowed concept that it prefers.
     """
 
@@ -43,7 +44,7 @@ class Held(struct.PyTreeNode):
         if bounds.teacher is not None:
             usual = jax.nn.log_softmax(bounds.teacher.logits(observation))
             taught = jax.nn.softmax(usual, where=allowed)
-            covered = bounds.seen[observation.action] & (usual >= -jnp.log(count))
+            covered = bounds.seen[observation.action] & (usual >= jnp.log(bounds.floor / count))
             allowed = first_nonempty(allowed & covered, taught == taught.max())
         if bounds.moves is not None:
             moves = bounds.moves[observation.action]

@@ -279,7 +279,7 @@ def test_the_four_prerequisites_and_a_recommender(copy):
     tables = screen.run(config(*screen.FAITHFUL, *small, methods=("dktrec",)), copy)
     assert (tables["verdicts"].outcome == "transfer").all()
     assert tables["verdicts"].query("policy == 'dktrec'").baseline.iloc[-1] == "teacher"
-    assert tables["overlap"].query("policy != 'uniform'").passed.all()
+    assert (tables["overlap"].query("policy != 'uniform'").unseen < 0.05).all()
     tested = tables["differences"].query("tested")
     assert {*zip(tested.estimator, tested.outcome, strict=True)} == {("simulator", "transfer")}
     assert {*tables["transfer"].estimator} == {"simulator", "world_model", "truth"}

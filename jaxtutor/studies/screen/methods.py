@@ -16,11 +16,16 @@ from jaxtutor.studies.screen.training import Subject
 def fit_methods(
     setting: Setting, text: np.ndarray | None, digests: Mapping[str, str]
 ) -> list[Subject]:
-    """Each method and seed, fitted as in the benchmark. Its task is GPP on what may be taught."""
+    """Each method and seed, fitted as in the benchmark.
+
+    Its task is GPP or, before a transfer test, the prerequisites of the withheld concepts.
+    """
     config, dataset = setting.config, setting.dataset
     if not config.methods_run:
         return []
-    task, protocol = Task(1.0 * ~setting.withheld, np.True_), (config.length, config.shown)
+    task, protocol = Task(np.ones(dataset.num_concepts), np.True_), (config.length, config.shown)
+    if config.tests_transfer:
+        task = Task(1.0 * setting.edges[:, setting.withheld].any(1), np.False_)
     with workers() as submit:
         models = Models(dataset, config.fold, setting.store, submit, dataset.label)
         material = Plain(models, *protocol, text)

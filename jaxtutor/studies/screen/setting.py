@@ -127,14 +127,16 @@ class Setting:
     @functools.cached_property
     def bounds(self) -> tuple[str, Bounds | None]:
         """A name for the four prerequisites as they are set, and what they hold a policy to."""
-        config, bounds = self.config, Bounds(self.withheld)
+        config, bounds, floor = self.config, Bounds(self.withheld), self.config.marks.rare_below
         if config.actions == "hierarchical":
             table = jax.jit(moves.table)(self.edges, ~self.withheld)
             bounds = bounds.replace(moves=np.asarray(table))
         if config.anchor:
             seen = self.transitions > 0
-            bounds = bounds.replace(teacher=self.teacher[1], seen=seen, anchor=config.anchor)
-        anchor = config.anchor and [config.anchor, self.teacher[0]]
+            bounds = bounds.replace(
+                teacher=self.teacher[1], seen=seen, anchor=config.anchor, floor=floor
+            )
+        anchor = config.anchor and [config.anchor, floor, self.teacher[0]]
         withheld = np.flatnonzero(self.withheld).tolist()
         name = stage_name(
             "bounds", self.stage, config.neighbourhood, config.actions, anchor, withheld
