@@ -13,7 +13,7 @@ def command(folder, name, *flags):
 
 
 @pytest.mark.parametrize(
-    "name", ["screen", "benchmark", "rerank", "trace", "data", "speed", "validate"]
+    "name", ["screen", "benchmark", "rerank", "recommend", "trace", "data", "speed", "validate"]
 )
 def test_help_lists_the_flags(tmp_path, name):
     assert "--out" in command(tmp_path, name, "--help").stdout

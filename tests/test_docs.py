@@ -39,6 +39,12 @@ def test_the_live_example_runs(tmp_path):
     run(examples("docs/livegraph.md") + 'assert students["7"].history.correct.any()', tmp_path)
 
 
+@pytest.mark.slow
+def test_the_recommend_example_runs(tmp_path):
+    run(examples("docs/recommend.md"), tmp_path)
+    assert (tmp_path / "runs/course/model.jaxtutor").exists()
+
+
 def test_the_benchmark_example_runs(capsys):
     exec(examples("docs/benchmark.md"), {"__name__": __name__})
     assert re.search(r"nearest +-?0\.\d+ \[", capsys.readouterr().out)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from jaxtutor import results, sequences
 from jaxtutor.advice.catalogue import Catalogue
-from jaxtutor.advice.listing import next_exercises
+from jaxtutor.advice.listing import forecaster, next_exercises
 from jaxtutor.advice.reasons import reasons
 from jaxtutor.base import Metrics
 from jaxtutor.data.dataset import Dataset
@@ -17,10 +17,12 @@ from jaxtutor.data.readers.side_files import find_concepts
 from jaxtutor.errors import UserError
 from jaxtutor.learning.sweep import progress, replicate, student_chunk, sweep
 from jaxtutor.recommenders.base import Fitted
+from jaxtutor.recommenders.planner import Planner
 from jaxtutor.simulator.classroom import Task
+from jaxtutor.tracers.reading import states_after
 
 MAX_TOP = 100
-_BLOCK_CELLS = 2**25  # students times exercises that are held at once
+_BLOCK_BYTES = 2**27  # of students' inputs that are held at once
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -39,9 +41,8 @@ class Advisor:
         if not 1 <= top <= MAX_TOP:
             raise UserError(f"top must be between 1 and {MAX_TOP}, not {top}.")
         curriculum = self.fitted.context.curriculum
-        log, unknown, left_out = self.catalogue.align(
-            dataset, curriculum.concepts.shape[1], curriculum.timed
-        )
+        timed = curriculum.timed and not isinstance(self.fitted.method, Planner)
+        log, unknown, left_out = self.catalogue.align(dataset, curriculum.concepts.shape[1], timed)
         found = self._lists(log, task_of(targets, self.catalogue, curriculum.teachable), top)
         student, rank = np.nonzero(found["exercise"] >= 0)
         rows = {name: values[student, rank] for name, values in found.items()}
@@ -65,7 +66,7 @@ class Advisor:
             "answers_left_out": left_out,
             **self.source,
         }
-        synthetic = dataset.synthetic or bool(summary.pop("synthetic"))
+        synthetic = bool(summary.pop("synthetic")) or dataset.synthetic
         tables = {"recommendations": table, "unknown": unknown, "summary": [summary]}
         return {
             name: pd.DataFrame(content)
@@ -78,8 +79,9 @@ class Advisor:
         """`next_exercises` for every student. One key for all keeps a list free of the others."""
         context, count, parts = self.fitted.context, log.num_students, []
         shared, size = replicate((jax.random.key(0), self.fitted, task)), len(log.exercise_ids)
-        chunk = student_chunk()
-        block = 8 * chunk * max(_BLOCK_CELLS // (8 * chunk * max(size, context.history)), 1)
+        model, chunk = forecaster(self.fitted), student_chunk()
+        each = size + 4 * sum(x.size for x in jax.tree.leaves(jax.eval_shape(model.start)))
+        block = 8 * chunk * max(_BLOCK_BYTES // (8 * chunk * (each + 20 * context.history)), 1)
         with progress("Students" if count > block else None, count) as bar:
             for students in np.array_split(np.arange(count), range(block, count, block)):
                 ends = log.offsets[students], log.offsets[students + 1]
@@ -89,7 +91,8 @@ class Advisor:
                 )
                 solved, right = np.zeros((len(students), size + 1), bool), log.correct[at]
                 solved[row[right], log.exercise[at][right]] = True  # the last column takes -1
-                inputs = sequences.latest(log, *ends, context.history), solved[:, :-1]
+                states = states_after(model, log, students, log.lengths[students])
+                inputs = states, sequences.latest(log, *ends, context.history), solved[:, :-1]
                 parts.append(sweep(next_exercises, inputs, *shared, chunk_size=chunk, top=top))
                 bar.update(len(students))
         return jax.tree.map(lambda *x: np.concatenate(x), *parts)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.readers.side_files import match_ids
 from jaxtutor.errors import UserError
 
 
@@ -23,15 +24,20 @@ class Catalogue:
     exercise_ids: np.ndarray  # [E]
     concept_ids: np.ndarray  # [C]
     concept_names: np.ndarray  # [C] their ids, where the log had no names
+    has_exercises: bool  # else sets of concepts stand in for them
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Catalogue":
-        return cls(dataset.exercise_ids, dataset.concept_ids, dataset.concept_titles)
+        return cls(
+            dataset.exercise_ids, dataset.concept_ids, dataset.concept_titles, dataset.has_exercises
+        )
 
     def align(self, dataset: Dataset, width: int, timed: bool) -> Aligned:
-        """For a model that reads `width` concepts of an answer, and times if it is `timed`."""
-        exercise = pd.Index(self.exercise_ids).get_indexer(dataset.exercise_ids)
-        concept = pd.Index(self.concept_ids).get_indexer(dataset.concept_ids)
+        """With room for at least `width` concepts in an answer, and times if `timed`."""
+        concept = match_ids(dataset.concept_ids, self.concept_ids)
+        exercise = match_ids(dataset.exercise_ids, self.exercise_ids)
+        if dataset.has_exercises != self.has_exercises:  # a stand-in's id could pass for a real one
+            exercise[:] = -1
         if (concept < 0).all():
             raise UserError(
                 f"{dataset.name} shares no concept with the model: it has "
@@ -45,12 +51,12 @@ class Catalogue:
             )
         # As unsigned numbers, the padding sorts last.
         sets = np.append(concept, -1)[dataset.concept_sets].astype(np.uint32)
-        sets = np.sort(np.pad(sets, ((0, 0), (0, width)), constant_values=2**32 - 1), 1)
-        sets = sets[:, :width].astype(np.int32)
+        padding = (0, 0), (0, max(width - sets.shape[1], 0))
+        sets = np.sort(np.pad(sets, padding, constant_values=2**32 - 1), 1).astype(np.int32)
         renamed = dataclasses.replace(
             dataset,
-            exercise=exercise[dataset.exercise].astype(np.int32),
-            concept_sets=np.where((sets[:, :1] < 0) & (np.arange(width) == 0), 0, sets),
+            exercise=exercise[dataset.exercise],
+            concept_sets=np.where((sets[:, :1] < 0) & (np.arange(sets.shape[1]) == 0), 0, sets),
             time=dataset.time if timed else None,
             **vars(self),
         )
@@ -64,4 +70,5 @@ class Catalogue:
             pd.DataFrame({"kind": kind, "id": ids[index < 0], "answers": answers[index < 0]})
             for (kind, index, ids), answers in zip(kinds, uses, strict=True)
         )
+        unknown = unknown[(unknown.kind == "concept") | dataset.has_exercises]
         return Aligned(renamed.keeping(kept), unknown, len(dataset.correct) - len(kept))

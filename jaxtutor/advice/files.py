@@ -21,6 +21,7 @@ from jaxtutor.tracers.registry import MODELS
 
 ARCHIVE = Archive("advisor", 1, "model of experiments.recommend")
 FILE_NAME = "model.jaxtutor"  # in a result folder
+_IDS = "exercise_ids", "concept_ids", "concept_names"
 
 
 def save(path: Path | str, advisor: Advisor) -> None:
@@ -39,7 +40,8 @@ def state_of(advisor: Advisor) -> dict[str, Any]:
         "curriculum": fields(context.curriculum),
         "graphs": [np.argwhere(context.prerequisites), np.argwhere(context.similar)],
         "sizes": [context.length, context.history],
-        "ids": {name: ids.tolist() for name, ids in vars(advisor.catalogue).items()},
+        "ids": {name: getattr(advisor.catalogue, name).tolist() for name in _IDS},
+        "has_exercises": advisor.catalogue.has_exercises,
         "source": advisor.source,
         "text": advisor.text,
     }
@@ -61,7 +63,8 @@ def load(path: Path | str, own: Mapping[str, Recommender] | None = None) -> Advi
         problem = Problem(context, logs, logs, text=state["text"])
         shapes, _ = jax.eval_shape(method.fit, jax.random.key(0), problem)
         fitted = Fitted(method, serialization.from_state_dict(shapes, params), context)
-        catalogue = Catalogue(**{key: np.array(x, object) for key, x in state["ids"].items()})
+        ids = [np.array(state["ids"][name], object) for name in _IDS]
+        catalogue = Catalogue(ids[0], ids[1], ids[2], state["has_exercises"])
         return Advisor(name, fitted, catalogue, state["source"], state["text"])
 
 

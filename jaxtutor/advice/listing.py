@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jaxtutor.base import Array, Curriculum, Interactions, Metrics, take
+from jaxtutor.base import Array, Curriculum, Interactions, Metrics, PyTree, take
 from jaxtutor.kernels.exercises import sum_over
 from jaxtutor.recommenders.base import OBSERVER, Fitted, Ranker
 from jaxtutor.recommenders.planner import Planner
@@ -24,15 +24,23 @@ def forecaster(fitted: Fitted) -> Ensemble:
 
 
 def next_exercises(
-    history: Interactions, solved: Array, key: Array, fitted: Fitted, task: Task, *, top: int
+    state: PyTree,
+    history: Interactions,
+    solved: Array,
+    key: Array,
+    fitted: Fitted,
+    task: Task,
+    *,
+    top: int,
 ) -> Metrics:
     """`exercise` and its `chance`, both `[top]`; -1 ends a short list. The planner adds reasons.
 
-    `history` is `[T]`. An exercise that is `solved` `[E]` gives way to one like it that is not.
+    `state` is the forecaster's after the whole log, from which the planner works. Other methods
+    read the `history` `[T]`. An exercise that is `solved` `[E]` gives way to a like one.
     """
     method, params, context = jax.tree.map(jnp.asarray, fitted)
     curriculum, model = context.curriculum, forecaster(Fitted(method, params, context))
-    state, reasons = model.after(history), {}
+    reasons: Metrics = {}
     useful = curriculum.available & (sum_over(task.wanted, curriculum.concepts) > 0)
     if isinstance(method, Planner):
         tutor = method.policy(params, context)
@@ -50,16 +58,18 @@ def distinct(wanted: Array, solved: Array, curriculum: Curriculum, spare: Array)
     """`wanted` `[N]`, with another exercise for each that is repeated or `solved` `[E]`.
 
     The stand-in has the same concepts and the nearest difficulty, and is unsolved if any such is.
-    Failing that, it shares a concept, or is any of `spare` `[E]`, or -1.
+    Failing that, it is one of `spare` `[E]`, with a concept in common if possible, or -1.
     """
     concepts, difficulty = curriculum.concepts, curriculum.difficulty
 
     def pick(free: Array, exercise: Array) -> tuple[Array, Array]:
         same = (concepts == concepts[exercise]).all(1)
-        related = (concepts == concepts[exercise, 0]).any(1)
+        related = ((concepts[..., None] == concepts[exercise]) & (concepts[exercise] >= 0)).any(
+            (1, 2)
+        )
         near = (jnp.arange(len(free)) == exercise) - jnp.abs(difficulty - difficulty[exercise])
         score = jnp.where(
-            free & (related | spare), 12 * same + 6 * related - 3 * solved + near, -jnp.inf
+            free & (same | spare), 12 * same + 6 * related - 3 * solved + near, -jnp.inf
         )
         best = jnp.where((exercise >= 0) & (score.max() > -jnp.inf), score.argmax(), -1)
         return free & (jnp.arange(len(free)) != best), best
@@ -72,6 +82,7 @@ def _wanted(
 ) -> Array:
     """A ranking of the `useful` `[E]` exercises, or a path through the method's own tracer."""
     method, params, context = fitted
+    history = history.replace(concepts=history.concepts[:, : context.curriculum.concepts.shape[1]])
     if isinstance(method, Ranker):
         return method.rank(key, params, context.replace(length=top), history, useful).exercises
     context, room = own_room(method, context.replace(length=max(top, context.length)))

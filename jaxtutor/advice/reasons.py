@@ -36,6 +36,8 @@ def reasons(
     ]
     return [
         f"Should raise mastery of {names[c]} ({record}) by {100 * gain:.1f} points{end}"
+        if gain >= 0.0005
+        else f"Practises {names[c]} ({record}), with little gain expected{end}"
         for c, record, gain, end in zip(concept, records, terms["gain"], ends, strict=True)
     ]
 

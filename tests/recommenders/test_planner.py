@@ -101,7 +101,7 @@ def test_it_finds_learning_only_where_students_learn():
         return (after - before)[0]
 
     for learning_rate in (0.0, 0.3):
-        cohort = Cohort("few", 800, 16_000, 4, 4, length_spread=0, learning_rate=learning_rate)
+        cohort = Cohort("few", 800, 16_000, 4, 40, length_spread=0, learning_rate=learning_rate)
         students, drill = cohort.students(), Interactions.single(np.zeros(5, int), np.ones(5, bool))
         before, after = (
             jax.vmap(students.reset, (0, None))(jax.random.split(KEY, 500), history)[1].mastery

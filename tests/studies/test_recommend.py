@@ -82,6 +82,26 @@ def test_a_saved_model_serves_a_newer_log_without_training(finished, tmp_path, m
     assert (tmp_path / "model.jaxtutor").read_bytes() == (out / "model.jaxtutor").read_bytes()
 
 
+def test_a_newer_log_is_read_whole_however_it_is_typed(finished):
+    advisor, log = advice.load(finished[0]), answers()
+    retyped = log.assign(exercise=log.exercise.str.upper(), concept=log.concept.str.upper())
+    found = advisor.advise(read(retyped), 3)["recommendations"]
+    pd.testing.assert_frame_equal(found, finished[1]["recommendations"])
+
+    # These differ only in answers before the latest 16.
+    early = pd.concat([log[:40].assign(student=str(x), correct=x) for x in (0, 1)])
+    long = pd.concat([early, *(log[40:56].assign(student=str(x)) for x in (0, 1))])
+    chances = advisor.advise(read(long), 3)["recommendations"].groupby("student").p_correct.mean()
+    assert chances["1"] > chances["0"] + 0.02
+
+    wide = pd.DataFrame([["a", "e1", ";".join(CONCEPTS), 1]], columns=log.columns)
+    aligned = advisor.catalogue.align(read(pd.concat([wide, log])), 1, False).log
+    assert aligned.concept_counts()[0].sum() == 603
+    # Concepts stand in for this log's exercises, and must not pass for the model's.
+    named = dataclasses.replace(advisor.catalogue, exercise_ids=np.array(CONCEPTS, object))
+    assert (named.align(read(log.drop(columns="exercise")), 1, False).log.exercise == -1).all()
+
+
 def test_targets_are_found_by_name_and_taught_or_prepared_for(finished):
     listed = advice.load(finished[0]).advise(read(answers()), 3, ["ADD"])["recommendations"]
     assert (listed.concepts == "add").mean() > 0.5

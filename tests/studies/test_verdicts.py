@@ -71,7 +71,8 @@ def test_verdict(tables, verdict, reason):
 
 def test_a_verdict_on_transfer_says_so_and_does_not_rest_on_fqe():
     tables = study(5, 4, values={"status": "unreliable: x"})
-    (row,) = verdicts.judge(tables, [PAIR], "transfer").itertuples()
+    (row,) = verdicts.judge(tables, [PAIR], "transfer", {"new": "But."}).itertuples()
+    assert row.reason.endswith("1 to 4. But.")
     assert (row.outcome, row.verdict) == ("transfer", "supported") and "simulated" in row.reason
 
 

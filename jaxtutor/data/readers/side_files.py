@@ -147,6 +147,12 @@ def read_vectors(path: str, dataset: Dataset, source: Source = Source()) -> np.n
     return np.stack(columns, 1)[np.argsort(list(found))]
 
 
+def match_ids(names: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The place of each of `names` among `ids`, however it was retyped, or -1."""
+    known, place = _Ids(ids), {name: index for index, name in enumerate(ids)}
+    return np.array([place.get(known[name], -1) for name in names], np.int32)
+
+
 def find_concepts(wanted: Iterable[str], ids: np.ndarray, titles: np.ndarray) -> list[int]:
     """The index of each concept that is `wanted`, by its id or its name. Those are `[C]`."""
     known = _Ids(place := _places(ids, titles))

@@ -1,10 +1,11 @@
 """Trains or loads an advisor, applies it to the log, and saves both."""
 
+import hashlib
 from pathlib import Path
 
 from jaxtutor import advice, results
 from jaxtutor.advice import files
-from jaxtutor.checkpoint import Store, array_digest, stage_name
+from jaxtutor.checkpoint import Store, array_digest
 from jaxtutor.errors import UserError
 from jaxtutor.report import recommend as report
 from jaxtutor.simulator.classroom import Rules
@@ -28,7 +29,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
         raise UserError("Recommendations are for one course. Give --dataset one log, or demo_a.")
     if advisor:  # whatever is wrong with the log shows before the folder is touched
         tables, model = advisor.advise(dataset, config.top, config.targets), _packed(advisor)
-        plugins = {"model": stage_name("model", model.hex())}
+        plugins = {"model": hashlib.sha256(model).hexdigest()}
     else:
         plugins = fit.digests(config, [dataset], Rules(), weighted=False)
         plugins["text vectors"] = array_digest(text)

@@ -19,6 +19,7 @@ from jaxtutor.policies.cql import CQL
 from jaxtutor.policies.decision_transformer import DecisionTransformer
 from jaxtutor.policies.teacher import TeacherModel
 from jaxtutor.recommenders.base import OBSERVER, Recommender
+from jaxtutor.recommenders.planner import Planner
 from jaxtutor.recommenders.planner.fitting import Fitting
 from jaxtutor.recommenders.registry import METHODS
 from jaxtutor.studies.config import Study, bounded, one_of
@@ -200,6 +201,13 @@ class Config(Estimating, Tracing, MethodStudy):
     @property
     def tests_transfer(self) -> bool:
         return self.outcome == "transfer"
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """What a verdict's reason must add, by policy."""
+        kin = "The simulated students are models of the planner's own kind, which may favour it."
+        planners = [name for name, one in self.methods_run.items() if isinstance(one, Planner)]
+        return dict.fromkeys(planners if self.tests_transfer else (), kin)
 
     def reward_functions(self, own: Mapping[str, Reward]) -> dict[str, Reward]:
         """The baseline, the named rewards and the user's `own`."""

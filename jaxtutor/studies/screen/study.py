@@ -72,7 +72,7 @@ def run(
         tables["toy"] = ranked
         tables["differences"] = verdicts.adjust(tables["differences"], config.published)
         tables["diagnostics"] = verdicts.diagnose(tables, pairs, config.marks, config.published)
-        tables["verdicts"] = verdicts.judge(tables, pairs, config.outcome)
+        tables["verdicts"] = verdicts.judge(tables, pairs, config.outcome, config.caveats)
         tables = {name: table.assign(protocol=config.protocol) for name, table in tables.items()}
         saved.write(tables, report.render(saved.record, tables))
     return tables

@@ -1,6 +1,6 @@
 """From the tables of all data sets to diagnostic 4, and a verdict and reason for each pair."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,12 +83,25 @@ def diagnose(
     return table.sort_values("diagnostic", kind="stable", ignore_index=True)
 
 
-def judge(tables: Tables, pairs: Sequence[Pair], outcome: str = "correctness") -> pd.DataFrame:
-    """The verdict on each pair. `tables` holds the adjusted differences."""
+def judge(
+    tables: Tables,
+    pairs: Sequence[Pair],
+    outcome: str = "correctness",
+    caveats: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """The verdict on each pair. `tables` holds the adjusted differences.
+
+    `caveats` end the reasons of those policies.
+    """
     synthetic = bool(tables["values"].synthetic.any())
     rows = [(*pair, outcome, *_verdict(tables, pair, outcome), synthetic) for pair in pairs]
     columns = ["policy", "baseline", "outcome", "verdict", "reason", "synthetic"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(
+        reason=(
+            table.reason + " " + [(caveats or {}).get(name, "") for name in table.policy]
+        ).str.strip()
+    )
 
 
 def _verdict(tables: Tables, pair: Pair, outcome: str) -> tuple[str, str]:
