@@ -15,7 +15,7 @@ from jaxtutor.base import Metrics
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.data.readers.side_files import find_concepts
 from jaxtutor.errors import UserError
-from jaxtutor.learning.sweep import progress, replicate, student_chunk, sweep
+from jaxtutor.learning.sweep import progress, replicate, student_chunk, sweep, watched
 from jaxtutor.recommenders.base import Fitted
 from jaxtutor.recommenders.planner import Planner
 from jaxtutor.simulator.classroom import Task
@@ -82,7 +82,7 @@ class Advisor:
         model, chunk = forecaster(self.fitted), student_chunk()
         each = size + 4 * sum(x.size for x in jax.tree.leaves(jax.eval_shape(model.start)))
         block = 8 * chunk * max(_BLOCK_BYTES // (8 * chunk * (each + 20 * context.history)), 1)
-        with progress("Students" if count > block else None, count) as bar:
+        with watched(), progress("Students" if count > block else None, count) as bar:
             for students in np.array_split(np.arange(count), range(block, count, block)):
                 ends = log.offsets[students], log.offsets[students + 1]
                 at, row = (

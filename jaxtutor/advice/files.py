@@ -12,9 +12,10 @@ from jaxtutor import settings
 from jaxtutor.advice.advisor import Advisor
 from jaxtutor.advice.catalogue import Catalogue
 from jaxtutor.archive import Archive, fields
-from jaxtutor.base import Curriculum, take
+from jaxtutor.base import Curriculum, PyTree, take
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Context, Fitted, Logs, Problem, Recommender
+from jaxtutor.recommenders.planner import Planner
 from jaxtutor.recommenders.registry import METHODS
 from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.registry import MODELS
@@ -58,14 +59,18 @@ def load(path: Path | str, own: Mapping[str, Recommender] | None = None) -> Advi
         if name not in methods:
             raise UserError(f"{path} holds your own method {name!r}. Add --method=module:Class.")
         method, context = settings.override(methods[name], assignments), _context(state)
-        # Tracing a fit on any students shows the structure that the arrays belong in.
-        logs = Logs(take(context.curriculum.bank, np.zeros(512, int)), np.arange(0, 513, 8))
-        problem = Problem(context, logs, logs, text=state["text"])
-        shapes, _ = jax.eval_shape(method.fit, jax.random.key(0), problem)
-        fitted = Fitted(method, serialization.from_state_dict(shapes, params), context)
+        if not isinstance(method, Planner):  # whose parameters are plain dicts already
+            params = serialization.from_state_dict(_shapes(method, context, state["text"]), params)
+        fitted = Fitted(method, params, context)
         ids = [np.array(state["ids"][name], object) for name in _IDS]
         catalogue = Catalogue(ids[0], ids[1], ids[2], state["has_exercises"])
         return Advisor(name, fitted, catalogue, state["source"], state["text"])
+
+
+def _shapes(method: Recommender, context: Context, text: np.ndarray | None) -> PyTree:
+    """Tracing a fit on any students shows the structure that the saved arrays belong in."""
+    logs = Logs(take(context.curriculum.bank, np.zeros(512, int)), np.arange(0, 513, 8))
+    return jax.eval_shape(method.fit, jax.random.key(0), Problem(context, logs, logs, text=text))[0]
 
 
 def _context(state: dict[str, Any]) -> Context:

@@ -71,7 +71,11 @@ def distinct(wanted: Array, solved: Array, curriculum: Curriculum, spare: Array)
         score = jnp.where(
             free & (same | spare), 12 * same + 6 * related - 3 * solved + near, -jnp.inf
         )
-        best = jnp.where((exercise >= 0) & (score.max() > -jnp.inf), score.argmax(), -1)
+        # Two plain maxima are several times faster than an argmax on a CPU.
+        best = jnp.where(
+            (score == score.max()) & (score > -jnp.inf), jnp.arange(len(free)), -1
+        ).max()
+        best = jnp.where(exercise >= 0, best, -1)
         return free & (jnp.arange(len(free)) != best), best
 
     return jax.lax.scan(pick, curriculum.available, wanted)[1]

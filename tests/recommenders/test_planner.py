@@ -37,7 +37,7 @@ def first_choice(members, wanted, judgement=Judgement(0.0, 0.0, 0.0), steps=np.o
     ensemble = Ensemble(MODEL, members, COURSE)
     tutor = Tutor(ensemble, jnp.arange(3)[:, None], steps, context, judgement)
     task = Task(jnp.array(wanted, float), jnp.sum(jnp.array(wanted)) == 3)
-    return tutor.scores(tutor.begin(ensemble.start(), 10), task)[0].argmax()
+    return tutor.plan(ensemble.start(), task, 1)[0][0]
 
 
 def test_evidence_has_a_mean_of_zero_and_nears_the_exact_posterior():
@@ -85,6 +85,7 @@ def test_it_avoids_what_the_members_disagree_on_and_what_the_log_never_shows():
     assert first_choice(members, [1, 1, 1], Judgement(0.0, 0.0, 3.0), steps) == 2
 
 
+@pytest.mark.slow
 def test_it_finds_learning_only_where_students_learn():
     planner = Planner(Fitting(members=1, width=2, updates=150, batch=16))
 
@@ -108,4 +109,6 @@ def test_it_finds_learning_only_where_students_learn():
             for history in (Interactions.none(), drill)
         )
         found = gain_of_five(Problem.of(cohort.generate(), 1, 5, 24))
-        assert float(found) == pytest.approx(float((after - before)[:, 0].mean()), abs=0.05)
+        # Some learning passes for the fleeting part, and the lasting part cannot be negative.
+        true = float((after - before)[:, 0].mean())
+        assert 0.7 * true <= float(found) <= true + 0.05

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from flax import struct
 
 from jaxtutor.base import Array, Decision, Interactions, Metrics, Observation, rate, select, take
-from jaxtutor.kernels.exercises import mean_over, multi_hot
+from jaxtutor.kernels.exercises import mean_over
 from jaxtutor.recommenders.base import Context, set_exercise
 from jaxtutor.recommenders.planner.worth import Aim
 from jaxtutor.simulator.classroom import Task
@@ -15,6 +15,7 @@ from jaxtutor.tracers.ensemble import Ensemble
 from jaxtutor.tracers.growth import Growth, Learner
 
 _LATER = 8  # the best concepts now, which stand for the steps left
+_SHORTLIST = 12  # the fewest concepts that a list is made from
 _MEMBERS = Aim(cast(Growth, None), 0, 0, 0, 0)  # the axes to map over
 
 
@@ -51,7 +52,7 @@ class Tutor(struct.PyTreeNode):
         answer = cast(Interactions, observation.answer)
         after = self._advanced(carry, self.ensemble.observe(carry.state, answer))
         lesson = select(answer.mask, after, carry)
-        scores, _ = self.scores(lesson, observation.task)
+        scores, _ = self.scores(lesson, observation.task, self.aims(lesson, observation.task))
         concept, slot = jnp.unravel_index(scores.argmax(), scores.shape)
         decision = set_exercise(self.context.curriculum, self.shelves[concept, slot], concept)
         return lesson, decision.replace(preferences=scores.max(1).clip(-1))
@@ -61,12 +62,12 @@ class Tutor(struct.PyTreeNode):
         familiar = jnp.where(met.any(), met, True).astype(float) @ self.steps
         return Lesson(state, jnp.zeros(state.rows.shape[:2]), familiar, jnp.float32(steps))
 
-    def scores(self, lesson: Lesson, task: Task) -> tuple[Array, Array]:
+    def scores(self, lesson: Lesson, task: Task, aims: Aim) -> tuple[Array, Array]:
         """What each exercise on the shelves is worth now, and for its own concepts alone.
 
         Both are `[C, M]`, and 0 where it cannot help.
         """
-        shelves, bank, aims = self.shelves, self.context.curriculum.bank, self._aims(lesson, task)
+        shelves, bank = self.shelves, self.context.curriculum.bank
         asked = take(bank, shelves.ravel())
         each = jax.vmap(jax.vmap(Aim.direct, (None, None, 0)), (_MEMBERS, 0, None))
         (direct, added), trust = each(aims, lesson.state, asked), self._trust(lesson, task, asked)
@@ -90,22 +91,28 @@ class Tutor(struct.PyTreeNode):
 
         Also whether each is mostly a preparation. No concept recurs more than it has exercises.
         """
-        curriculum = self.context.curriculum
+        curriculum, begun = (
+            self.context.curriculum,
+            self.begin(state, max(count, self.context.length)),
+        )
+        aims = self.aims(begun, task)  # only an answer could change them
+        # Practice hardly moves other concepts, so a glance picks the shelves worth a search.
+        glance = self.replace(shelves=self.shelves[:, ::4]).scores(begun, task, aims)[0].max(1)
+        concepts = jax.lax.top_k(glance, min(max(_SHORTLIST, 2 * count), len(glance)))[1]
+        tutor = self.replace(shelves=self.shelves[concepts])
 
         def step(carry: tuple[Lesson, Array], _: None) -> tuple[tuple[Lesson, Array], tuple]:
             lesson, room = carry
-            scores, alone = (
-                jnp.where(room[:, None] > 0, x, 0).ravel() for x in self.scores(lesson, task)
-            )
+            found = tutor.scores(lesson, task, aims)
+            scores, alone = (jnp.where(room[:, None] > 0, x, 0).ravel() for x in found)
             best = scores.argmax()
-            exercise = jnp.where(scores[best] > 0, self.shelves.ravel()[best], -1)
+            exercise = jnp.where(scores[best] > 0, tutor.shelves.ravel()[best], -1)
             asked = take(curriculum.bank, exercise)
-            lesson = self._advanced(lesson, self._practise(lesson.state, asked))
-            room -= multi_hot(asked.concepts, len(room))
+            lesson = lesson.replace(state=self._practise(lesson.state, asked), left=lesson.left - 1)
+            room -= (concepts[:, None] == asked.concepts).any(1)
             return (lesson, room), (exercise, scores[best] > 2 * alone[best])
 
-        begun = self.begin(state, max(count, self.context.length))
-        room = jnp.diff(curriculum.concept_offsets).astype(float)
+        room = jnp.diff(curriculum.concept_offsets)[concepts]
         return jax.lax.scan(step, (begun, room), length=count)[1]
 
     def explain(self, state: Learner, task: Task, exercises: Array, prepares: Array) -> Metrics:
@@ -114,8 +121,8 @@ class Tutor(struct.PyTreeNode):
         Where one `prepares` `[N]`, `serves` is its successor that the task weighs most, or else -1.
         """
         count, lesson = len(task.wanted), self.begin(state, 1)
-        weights = self._aims(lesson, task).weights.mean(0)
-        aims = self._aims(lesson, Task(jnp.ones(count), jnp.bool_(False)))
+        weights = self.aims(lesson, task).weights.mean(0)
+        aims = self.aims(lesson, Task(jnp.ones(count), jnp.bool_(False)))
 
         def step(state: Learner, listed: tuple[Interactions, Array]) -> tuple[Learner, Metrics]:
             asked, prepares = listed
@@ -135,7 +142,8 @@ class Tutor(struct.PyTreeNode):
     def _model(self) -> Growth:
         return cast(Growth, self.ensemble.tracer)
 
-    def _aims(self, lesson: Lesson, task: Task) -> Aim:
+    def aims(self, lesson: Lesson, task: Task) -> Aim:
+        """The task as each member sees it."""
         each = jax.vmap(Aim.of, (None, 0, 0, 0, None, None), _MEMBERS)
         mark = self.context.rules.threshold
         return each(self._model, self.ensemble.params, lesson.state, lesson.learned, task, mark)
