@@ -24,7 +24,7 @@ from jaxtutor.studies.screen.evidence import TEACHER, Pair
 # For each outcome: better, worse, and the decimal places of a difference.
 _WORDS = {
     "correctness": ("It earns more right answers", "It earns fewer right answers", 2),
-    "transfer": ("It gives more simulated transfer", "It gives less simulated transfer", 3),
+    "transfer": ("It gives more simulated transfer", "It gives less simulated transfer", 4),
 }
 
 
