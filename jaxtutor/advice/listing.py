@@ -71,7 +71,7 @@ def distinct(wanted: Array, solved: Array, curriculum: Curriculum, spare: Array)
         score = jnp.where(
             free & (same | spare), 12 * same + 6 * related - 3 * solved + near, -jnp.inf
         )
-        # Two plain maxima are several times faster than an argmax on a CPU.
+        # The last of the best, or -1 if none is left.
         best = jnp.where(
             (score == score.max()) & (score > -jnp.inf), jnp.arange(len(free)), -1
         ).max()

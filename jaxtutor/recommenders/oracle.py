@@ -13,8 +13,8 @@ from jaxtutor.recommenders.controls import EVALUATOR
 class Oracle(Recommender):
     """A local search for the path with the highest true gain, each answer taken at its mean.
 
-    It chooses among the `candidates` exercises that would gain most alone, and the best exercise of
-    each prerequisite of the best concepts. It does not plan again as the answers come.
+    Half of its `candidates` are the best exercise of each of the best concepts and their
+    prerequisites, and half the others that would gain most alone. It does not plan again.
     """
 
     KIND = "privileged"

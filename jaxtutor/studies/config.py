@@ -16,11 +16,6 @@ def bounded(default: Any, low: float, high: float | None = None) -> Any:
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
 
-def one_of(default: str, *others: str) -> Any:
-    """A setting that `Study.check` holds to these names."""
-    return dataclasses.field(default=default, metadata={"choices": (default, *others)})
-
-
 @dataclasses.dataclass(frozen=True)
 class Study:
     """The defaults are the `standard` preset. Build another with `of`."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple, cast
 
 from jaxtutor import settings
+from jaxtutor.base import choice
 from jaxtutor.errors import UserError
 from jaxtutor.kernels import rewards as kernels
 from jaxtutor.kernels.rewards import Reward
@@ -22,7 +23,7 @@ from jaxtutor.recommenders.base import OBSERVER, Recommender
 from jaxtutor.recommenders.planner import Planner
 from jaxtutor.recommenders.planner.fitting import Fitting
 from jaxtutor.recommenders.registry import METHODS
-from jaxtutor.studies.config import Study, bounded, one_of
+from jaxtutor.studies.config import Study, bounded
 from jaxtutor.studies.methods.config import MethodStudy
 from jaxtutor.studies.trace import Tracing
 from jaxtutor.tracers.dkt import DKT
@@ -163,9 +164,9 @@ class Config(Estimating, Tracing, MethodStudy):
     trajectories: int = bounded(6000, 20, 1_000_000)
     windows: int = bounded(20_000, 20)  # held-out windows, past which long logs give fewer
     probes: int = bounded(2000, 1, 100_000)  # held-out states for diagnostics 2 and 3
-    neighbourhood: str = one_of("siblings", "successors")  # of every reward but sib_mean
-    actions: str = one_of("flat", "hierarchical")
-    outcome: str = one_of("correctness", "transfer")
+    neighbourhood: str = choice("siblings", "successors")  # of every reward but sib_mean
+    actions: str = choice("flat", "hierarchical")
+    outcome: str = choice("correctness", "transfer")
     anchor: float = bounded(0.0, 0, 0.95)  # the teacher's share of choices; 0 sets policies free
     transfer: Transfer = Transfer()
     methods: tuple[str, ...] = ()  # the benchmark's recommenders that get a verdict too
