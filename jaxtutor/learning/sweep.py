@@ -69,9 +69,9 @@ def sweep(
     Every local device (or the one of `jax.default_device`) vmaps `chunk_size` items at a time, or
     fewer if they would not fit its memory, and the result does not depend on that. The default
     suits whole fits: one at a time on a CPU, whose cache they would share, else all at once. The
-    program is compiled once for each `fn`, however many items there are. `fused` lets a CPU use
-    YNNPACK, which is quick on attention and slow on long products and short sums. Studies that are
-    `watched` have many of those sums, so by default they go without.
+    program is compiled once for each `fn`, however many items there are. `fused` lets a CPU sum
+    with YNNPACK, which is quick on attention and slow on short sums. Studies that are `watched`
+    have many of those, so by default they go without.
     """
     count, mesh, watch = len(jax.tree.leaves(xs)[0]), _mesh(), _WATCH.get()
     run, shared = _compiled(not watch if fused is None else fused), replicate(shared)
@@ -157,8 +157,10 @@ def _compiled(fused: bool) -> Any:
     # On a CPU, the higher levels add half again to compilation and nothing to speed.
     cpu = {"xla_backend_optimization_level": 1, "xla_cpu_prefer_vector_width": 512}
     options: dict[str, Any] = cpu if on_cpu() else {}
-    if options and not fused:
-        options["xla_cpu_experimental_ynn_fusion_type"] = ""
+    if options:
+        # Never its products: their scratch space fragments the heap, by megabytes for each update.
+        kinds = "LIBRARY_FUSION_TYPE_REDUCE" if fused else ""
+        options["xla_cpu_experimental_ynn_fusion_type"] = kinds
     return jax.jit(_run_block, static_argnums=(0, 1, 2), compiler_options=options or None)
 
 

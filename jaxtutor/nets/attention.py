@@ -50,19 +50,25 @@ def attention_weights(
     the plain attention paid to what came after it.
     """
 
-    def exponentials(logits: Array) -> tuple[Array, Array, Array]:
-        logits = jnp.where(layout.visible, logits, 2 * HIDDEN)
+    def exponentials(logits: Array) -> tuple[Array, Array]:
+        logits += jnp.where(layout.visible, 0, 2 * HIDDEN)  # unlike a select, free in the gradient
         top = jax.lax.stop_gradient(jnp.maximum(logits.max(-1, keepdims=True), own))
-        past, present = jnp.exp(logits - top), jnp.exp(own - top)
-        return past, present, past.sum(-1, keepdims=True) + present
+        return jnp.exp(logits - top), jnp.exp(own - top)
 
     if decay is not None:
-        past, _, total = jax.lax.stop_gradient(exponentials(logits))
+        past, present = jax.lax.stop_gradient(exponentials(logits))
         # A running sum as a product, which XLA does many times faster.
-        later = 1 - past @ jnp.tri(past.shape[-1]).T / total
-        distance = jnp.sqrt(jnp.maximum(later, 0) * layout.age)
-        logits *= jnp.maximum(jnp.exp(-decay[:, None, None] * distance), 1e-5)
-    return exponentials(logits)
+        so_far = past @ jnp.tri(past.shape[-1]).T
+        later = 1 - so_far / (so_far[..., -1:] + present)
+        logits = _shrink(logits, decay[:, None, None], jnp.sqrt(jnp.maximum(later, 0) * layout.age))
+    past, present = exponentials(logits)
+    return past, present, past.sum(-1, keepdims=True) + present
+
+
+@jax.checkpoint  # cheaper to redo than to keep
+def _shrink(logits: Array, decay: Array, distance: Array) -> Array:
+    factor = jnp.exp(-decay * distance)
+    return logits * jnp.where(factor > 1e-5, factor, 1e-5)
 
 
 class AttentionBlock(nn.Module):

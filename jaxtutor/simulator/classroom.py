@@ -86,7 +86,9 @@ class Classroom(struct.PyTreeNode):
     reveals: bool = struct.field(pytree_node=False, default=False)
 
     def begin(self, state: PyTree, belief: PyTree, task: Task) -> tuple[Lesson, Observation]:
-        """An episode from the two models' states."""
+        """An episode from the two models' states, on the concepts that training students met."""
+        # On any other, a tracer's mastery is only its reading of general ability.
+        task = task.replace(wanted=task.wanted * (self.student.curriculum.concept_attempts > 0))
         mastery, believed = (
             member_mean(self.student.mastery(state)),
             member_mean(self.observer.mastery(belief)),

@@ -7,4 +7,5 @@ from launch.screen_paper.frame import launch
 lazy from jaxtutor.studies import screen
 
 if __name__ == "__main__":
-    launch("correlations", screen.correlations)
+    # Named inside a function, so that --help does not import the study.
+    launch("correlations", lambda config, out: screen.correlations(config, out))

@@ -3,7 +3,7 @@
 python -m launch.unier.tables3_4
 """
 
-lazy from jaxtutor.studies.benchmark.spaces import SPACES
+from jaxtutor.studies.benchmark.spaces import SPACES
 
 if __name__ == "__main__":
     for method, space in SPACES.items():

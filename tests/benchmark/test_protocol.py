@@ -45,12 +45,13 @@ def test_eq_1_lists_the_largest_gaps_and_breaks_ties_by_difficulty():
 
 
 def test_thresholded_answers_give_the_exact_gain_on_each_task():
-    """The weakest teachable concept is 0, and it is failed for certain."""
-    tasks, context = taught(Control("weakest"), Rules("thresholded"), targets=(0, 3))
+    """Concept 0 is the weakest, and is failed for certain. No training student met 6."""
+    tasks, context = taught(Control("weakest"), Rules("thresholded"), targets=(0, 3, 6))
+    assert context.curriculum.concept_attempts[6] == 0
     asked = np.isin(np.arange(7), context.curriculum.concepts[tasks["tga"]["exercise"][0]])
     change = COUNTS[0, 1] / (COUNTS[0].sum(0) + asked) - MASTERY
     assert asked[0] and not tasks["tga"]["correct"][0]
-    for task, concepts in {"tga": [0, 3], "gpp": [0, 3, 6], "custom": [0]}.items():
+    for task, concepts in {"tga": [0, 3], "gpp": [0, 3], "custom": [0]}.items():
         assert tasks[task]["gain"] == pytest.approx(change[concepts].mean(), abs=1e-6)
 
 

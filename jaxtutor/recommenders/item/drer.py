@@ -117,7 +117,7 @@ class _QNetwork(nn.Module):
 class _Replay(struct.PyTreeNode):
     """The objective. Its data are all the training answers, `[A]`."""
 
-    method: "DRER"  # noqa: UP037 (Flax reads it before that class exists)
+    method: DRER
     context: Context
 
     @property

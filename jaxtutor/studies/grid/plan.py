@@ -69,10 +69,13 @@ class Job(NamedTuple):
         with self.log.open("a", encoding="utf-8") as log:
             print(f"$ {shlex.join(self.command)}", file=log, flush=True)
             done = subprocess.run(self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        if not done.returncode:
+            self.log.with_suffix(f".{DONE}").touch()
+            return
         said = self.log.read_text("utf-8", "replace").strip().splitlines()[-1][:300]
         cause = f"killed by signal {-done.returncode}" if done.returncode < 0 else said
         failure = PARTLY if done.returncode > 0 and self._reported() != before else FAILED
-        self.log.with_suffix(f".{failure if done.returncode else DONE}").write_text(cause, "utf-8")
+        self.log.with_suffix(f".{failure}").write_text(cause, "utf-8")
 
     def _reported(self) -> list[int]:
         return [page.stat().st_mtime_ns for page in self.folder.glob("report.html")]

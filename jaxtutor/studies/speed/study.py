@@ -1,7 +1,6 @@
 """Runs each case on both sides, and writes the table."""
 
 import dataclasses
-import functools
 import statistics
 import tempfile
 import time
@@ -117,9 +116,12 @@ def _time(call: Callable[[], object], count: int) -> list[float]:
 def _peak_flops() -> float:
     """The most that all devices together reach on matrix products that fit their caches."""
     width, rounds = (256, 400) if on_cpu() else (4096, 1000)
-    matrices = (np.full((len(devices()), width, width), 1 / width, np.float32),)
+    matrices = np.full((len(devices()), width, width), 1 / width, np.float32)
+    placed, plain = jax.device_put(list(matrices), devices()), jax.jit(_powers, static_argnums=1)
     calls = [
-        functools.partial(sweep, _powers, matrices, fused=x, rounds=rounds) for x in (False, True)
+        lambda: sweep(_powers, (matrices,), rounds=rounds),
+        # XLA's default kernels, which `sweep` avoids, may be the quicker.
+        lambda: jax.block_until_ready([plain(matrix, rounds) for matrix in placed]),
     ]
     seconds = min(min(_time(call, 10 if on_cpu() else 3)) for call in calls)
     return len(devices()) * rounds * 2 * width**3 / seconds
