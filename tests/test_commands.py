@@ -67,3 +67,21 @@ def test_the_quick_start_gives_verdicts_from_models_that_have_learned(tmp_path):
     assert table("conditioning").query(baseline).achieved.is_monotonic_increasing
     assert abs(sample.fqe_logged_error) < 0.03
     assert sample.teacher_log_loss < sample.known_log_loss + 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak in kilobytes")
+def test_memory_does_not_grow_with_the_updates_of_an_epoch():
+    """With YNNPACK's products, these 300 updates left gigabytes of holes in the heap."""
+    program = """
+import resource, jax, numpy as np
+from jaxtutor import runtime
+from jaxtutor.policies.decision_transformer import DecisionTransformer, Demonstrations
+runtime.use_all_cores()
+zeros = np.zeros((5000, 50), np.float32)
+data = Demonstrations.of(zeros[..., None], zeros.astype(int), zeros, 865)
+keys = jax.random.split(jax.random.key(0))
+DecisionTransformer(epochs=1).fit_many(keys, [data, data], None, "ab")
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < 2 << 20

@@ -35,7 +35,7 @@ def fit_runs(
     stride = stride or (1 if on_cpu() else num_steps)
     history: dict[str, np.ndarray] = {}
     with progress(stage, num_steps) as bar:
-        states = sweep(_start, runs, learner, data)
+        states = sweep(_start, runs, learner, data, brief=True)
         for begin in range(0, num_steps, stride):
             active, count = np.flatnonzero(~states.done), min(stride, num_steps - begin)
             if not len(active):

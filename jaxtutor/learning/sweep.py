@@ -62,6 +62,7 @@ def sweep(
     chunk_size: int | None = None,
     label: str | None = None,
     fused: bool | None = None,
+    brief: bool = False,
     **static: Any,
 ) -> PyTree:
     """`fn(*x, *shared, **static)` for each `x` along the leading axis of `xs`, stacked.
@@ -71,7 +72,8 @@ def sweep(
     suits whole fits: one at a time on a CPU, whose cache they would share, else all at once. The
     program is compiled once for each `fn`, however many items there are. `fused` lets a CPU sum
     with YNNPACK, which is quick on attention and slow on short sums. Studies that are `watched`
-    have many of those, so by default they go without.
+    have many of those, so by default they go without. A device that holds only padding leaves its
+    core to the others, unless `fn` is too `brief` to repay compiling that branch.
     """
     count, mesh, watch = len(jax.tree.leaves(xs)[0]), _mesh(), _WATCH.get()
     run, shared = _compiled(not watch if fused is None else fused), replicate(shared)
@@ -80,7 +82,8 @@ def sweep(
         # The last block repeats its last item, so that every block has one shape.
         places = np.arange(begin, begin + chunk * mesh.size)
         items = take(xs, np.minimum(places, count - 1))
-        return fn, tuple(static.items()), mesh, items, places[::chunk] < count, shared
+        busy = None if brief or mesh.size == 1 else places[::chunk] < count
+        return fn, tuple(static.items()), mesh, items, busy, shared
 
     chunk = chunk_size or (1 if on_cpu() else -(-count // mesh.size))
     while not on_cpu() and chunk >= 4 * max(count / mesh.size, _SMALL_CHUNK):
@@ -183,7 +186,8 @@ def _run_block(
         return jax.tree.map(lambda leaf: jnp.expand_dims(leaf, 0), one(take(xs, 0)))
 
     def on_device(xs: PyTree, busy: Array, shared: PyTree) -> PyTree:
-        # A device that holds only padding leaves its core to the others.
+        if busy is None:
+            return chunk(xs, shared)
         idle = jax.tree.map(jnp.zeros_like, chunk.eval_shape(xs, shared))
         return jax.lax.cond(busy[0], chunk, lambda *_: idle, xs, shared)
 

@@ -13,6 +13,7 @@ from jaxtutor.data.dataset import Dataset
 from jaxtutor.datasets import load_all
 from jaxtutor.errors import UserError
 from jaxtutor.report import data as report
+from jaxtutor.report import page
 from jaxtutor.studies.config import Study
 
 EXPORTS: dict[str, Callable[[Dataset, Path], Path]] = {
@@ -97,7 +98,7 @@ def describe(dataset: Dataset, fold: int = 1) -> results.Tables:
 def summary(tables: results.Tables) -> str:
     """The main table, then every changed row and every finding, as text."""
     main = tables["summary"][_HEADLINE].astype({"exercises": object}).fillna("none")
-    lines = [main.to_string(index=False, float_format="{:.3f}".format)]
+    lines = [page.plain(main, float_format="{:.3f}".format)]
     notes = tables["notes"][["dataset", "count", "reason"]].itertuples(index=False)
     lines += [f"{name}: {count:,} {reason}" for name, count, reason in notes]
     lines += [f"{row.dataset}: check: {row.message}" for row in tables["findings"].itertuples()]
