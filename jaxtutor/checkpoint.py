@@ -29,7 +29,7 @@ lazy from orbax.checkpoint import v1
 from jaxtutor import settings
 from jaxtutor.errors import UserError
 
-STAGE_FORMAT = 1  # raise it when a stage's content or meaning changes
+STAGE_FORMAT = 2  # raise it when a stage's content or meaning changes
 Arrays = dict[str, Any]
 _LOG = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from jaxtutor.cohorts import COHORTS
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Ranker, Ranking
 from jaxtutor.studies import benchmark
-from jaxtutor.studies.benchmark import cells, spaces, study
+from jaxtutor.studies.benchmark import arena, cells, spaces, study
 from jaxtutor.studies.benchmark import tables as tabulate
 from jaxtutor.studies.benchmark.config import Evaluator
 from jaxtutor.studies.methods import fit, models, search
@@ -302,6 +302,16 @@ def test_mistakes_are_refused_before_anything_is_written(fields, message, tmp_pa
     with pytest.raises((UserError, OSError), match=message):
         benchmark.run(configure(**fields), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_weights_on_a_concept_that_no_training_student_met_are_named(tmp_path, capsys):
+    path, (met, unmet) = tmp_path / "w.csv", LOG.concept_ids[[0, 6]]
+    path.write_text(f"concept,weight\n{unmet},2\n")
+    with pytest.raises(UserError, match=f"met {unmet}, so no weight is left"):
+        benchmark.run(configure(weights=str(path)))
+    path.write_text(f"concept,weight\n{unmet},2\n{met},2\n")
+    assert arena.custom_weights(LOG, configure(weights=str(path)))[0] == 0.5
+    assert f"met {unmet}. The task counts only" in capsys.readouterr().err
 
 
 def test_the_published_protocol_changes_definitions_only():

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxtutor import cohorts
+from jaxtutor import cohorts, results, sequences
 from jaxtutor.base import Pupils, PyTree, stack
 from jaxtutor.benchmark import conditions
 from jaxtutor.benchmark.cases import Cases
 from jaxtutor.benchmark.teaching import Pupil
 from jaxtutor.checkpoint import stage_name
 from jaxtutor.data.dataset import Dataset
+from jaxtutor.data.readers.side_files import read_weights
 from jaxtutor.errors import UserError
 from jaxtutor.recommenders.base import Problem
 from jaxtutor.simulator.truth import Truth
@@ -40,6 +41,21 @@ def check_usable(dataset: Dataset, config: Config) -> None:
                 f"{dataset.origin or dataset.name} has fewer than {MIN_STUDENTS} {part} students "
                 f"with {config.cut.min_answers} answers. Lower that with --set cut.min_answers=N."
             )
+
+
+def custom_weights(dataset: Dataset, config: Config) -> np.ndarray | None:
+    """The user's weights `[C]`, if any. Some must be on concepts that training students met."""
+    if not config.weights:
+        return None
+    weights = read_weights(config.weights, dataset, config.source)
+    met = sequences.curriculum(dataset, dataset.split(config.fold).train).concept_attempts > 0
+    if len(unmet := dataset.concept_ids[(weights > 0) & ~met]):
+        names = ", ".join(map(str, unmet[:10])) + ", ..." * (len(unmet) > 10)
+        fact = f"{config.weights}: no training student of {dataset.label} met {names}"
+        if not weights[met].any():
+            raise UserError(f"{fact}, so no weight is left. Weigh other concepts.")
+        results.say(f"{fact}. The task counts only the other concepts.")
+    return weights
 
 
 class Judge(NamedTuple):

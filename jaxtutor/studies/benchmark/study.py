@@ -9,13 +9,12 @@ from jaxtutor import results
 from jaxtutor.benchmark.conditions import CLEAN
 from jaxtutor.checkpoint import Arrays, Store, array_digest, stage_name
 from jaxtutor.data import graphs
-from jaxtutor.data.readers.side_files import read_weights
 from jaxtutor.learning.workers import workers
 from jaxtutor.recommenders.base import OBSERVER
 from jaxtutor.report import benchmark as report
 from jaxtutor.report import exports
 from jaxtutor.studies.benchmark import tables as tabulate
-from jaxtutor.studies.benchmark.arena import Arena, View, check_usable
+from jaxtutor.studies.benchmark.arena import Arena, View, check_usable, custom_weights
 from jaxtutor.studies.benchmark.cells import Teaching, run_all
 from jaxtutor.studies.benchmark.config import ORACLE, TRUTH, Config
 from jaxtutor.studies.benchmark.scores import TASKS
@@ -38,9 +37,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     A method that fails has its reason in `status`.
     """
     device, datasets, texts = read_inputs(config, check_usable)
-    weights = [
-        read_weights(config.weights, d, config.source) if config.weights else None for d in datasets
-    ]
+    weights = [custom_weights(dataset, config) for dataset in datasets]
     own = fit.digests(config, datasets, config.rules, bool(config.weights))
     plugins = own | {"files": stage_name("files", *map(array_digest, [*weights, *texts]))}
     with results.open_run(out, "benchmark", config, datasets, device, plugins) as saved:
