@@ -17,10 +17,10 @@ check() {
     mkdir -p "$1-project/experiments"
     cd "$1-project"
     echo 'import jaxtutor.kernels.returns' >experiments/mine.py
-    "../$1/bin/python" -m experiments.mine
-    "../$1/bin/python" -m experiments.screen --dataset=demo_a --preset=quick --set rewards=pfl_gain
+    "$home/$1/bin/python" -m experiments.mine
+    "$home/$1/bin/python" -m experiments.screen --dataset=demo_a --preset=quick --set rewards=pfl_gain
     test -s runs/screen-demo_a-quick/report.html
-    ls "../$1"/lib/*/site-packages/jaxtutor/py.typed
+    ls "$home/$1"/lib/*/site-packages/jaxtutor/py.typed
     cd ..
     echo "The screen runs from $1."
 }
