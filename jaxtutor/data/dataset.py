@@ -132,6 +132,10 @@ class Dataset:
 
         return total(self.concept_set[at]), total(self.concept_set[at][self.correct[at]])
 
+    def training_attempts(self, fold: int) -> np.ndarray:
+        """The answers of that fold's training students on each concept, `[C]`."""
+        return self.concept_counts(self.answers_of(self.split(fold).train))[0]
+
     def split(self, fold: int = 1) -> Split:
         """Holds out whole students: part `fold` (1 to 5) tests and the next part validates.
 

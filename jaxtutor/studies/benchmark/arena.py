@@ -48,7 +48,7 @@ def custom_weights(dataset: Dataset, config: Config) -> np.ndarray | None:
     if not config.weights:
         return None
     weights = read_weights(config.weights, dataset, config.source)
-    met = dataset.concept_counts(dataset.answers_of(dataset.split(config.fold).train))[0] > 0
+    met = dataset.training_attempts(config.fold) > 0
     if len(unmet := dataset.concept_ids[(weights > 0) & ~met]):
         names = ", ".join(map(str, unmet[:10])) + ", ..." * (len(unmet) > 10)
         fact = f"{config.weights}: no training student of {dataset.label} met {names}"

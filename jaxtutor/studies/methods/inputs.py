@@ -30,8 +30,7 @@ def read_inputs[Config: MethodStudy](
 
 def check_two_concepts(dataset: Dataset, fold: int) -> None:
     """Refuses a log on which methods could not differ in the concepts that they choose."""
-    attempts, _ = dataset.concept_counts(dataset.answers_of(dataset.split(fold).train))
-    if np.count_nonzero(attempts) < 2:
+    if np.count_nonzero(dataset.training_attempts(fold)) < 2:
         raise UserError(
             f"{dataset.name} has one concept among its training students, and methods are compared "
             "on their choice of concepts. Check the concept column."

@@ -37,7 +37,6 @@ def check_usable(dataset: Dataset, config: Config) -> None:
 
 def withheld_concepts(dataset: Dataset, config: Config) -> np.ndarray:
     """The concepts of the transfer test."""
-    train = dataset.split(config.fold).train
-    attempts, _ = dataset.concept_counts(dataset.answers_of(train))
-    edges = graphs.prerequisite_matrix(dataset, train)
+    attempts = dataset.training_attempts(config.fold)
+    edges = graphs.prerequisite_matrix(dataset, dataset.split(config.fold).train)
     return transfer.choose_concepts(edges, attempts, config.transfer.concepts)
