@@ -96,9 +96,9 @@ class Advisor:
 
 
 def task_of(targets: Sequence[str], catalogue: Catalogue, teachable: np.ndarray) -> Task:
-    """The task for these concepts' ids or names. With none, it is whatever is not yet mastered."""
+    """The task for these ids or names, or else for each unmastered concept that is `teachable`."""
     if not targets:
-        return Task(np.ones(len(teachable), np.float32), np.True_)
+        return Task(np.asarray(teachable, np.float32), np.True_)
     wanted = np.zeros(len(teachable), np.float32)
     wanted[find_concepts(targets, catalogue.concept_ids, catalogue.concept_names)] = 1
     for concept in np.flatnonzero((wanted > 0) & ~np.asarray(teachable)):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from jaxtutor import advice
+from jaxtutor.advice.advisor import task_of
 from jaxtutor.advice.listing import distinct
 from jaxtutor.base import Curriculum
 from jaxtutor.data.load import read
@@ -106,6 +107,11 @@ def test_targets_are_found_by_name_and_taught_or_prepared_for(finished):
     listed = advice.load(finished[0]).advise(read(answers()), 3, ["ADD"])["recommendations"]
     assert (listed.concepts == "add").mean() > 0.5
     assert (listed.concepts.eq("add") | listed.reason.str.endswith("prepares for add.")).all()
+
+
+def test_the_default_aim_leaves_out_concepts_that_cannot_be_taught(finished):
+    task = task_of((), advice.load(finished[0]).catalogue, np.array([True, False, True]))
+    assert task.weights(jnp.array([0.2, 0.2, 0.9]), 0.5).tolist() == [1, 0, 0]
 
 
 def test_a_student_with_nothing_left_to_gain_still_gets_a_list(finished):
