@@ -31,6 +31,7 @@ from jaxtutor.errors import UserError
 
 STAGE_FORMAT = 2  # raise it when a stage's content or meaning changes
 Arrays = dict[str, Any]
+_CONSTANT_LIMIT = "jax_embedded_constants_max_bytes"
 _LOG = logging.getLogger(__name__)
 
 
@@ -48,8 +49,14 @@ def array_digest(array: np.ndarray | None) -> str:
 
 def program_digest(function: Callable, *inputs: Any) -> tuple[str, Any]:
     """A hash of what a user's `function` computes on such `inputs`, and its result's shapes."""
-    # A fresh lambda, or JAX would reuse its trace of a function whose globals have changed.
-    lowered = jax.jit(lambda *inputs: function(*inputs)).lower(*inputs)
+    # By default JAX leaves large constants, such as a network's weights, out of a program's text.
+    limit = jax.config.values[_CONSTANT_LIMIT]
+    jax.config.update(_CONSTANT_LIMIT, -1)
+    try:
+        # A fresh lambda, or JAX would reuse its trace of a function whose globals have changed.
+        lowered = jax.jit(lambda *inputs: function(*inputs)).lower(*inputs)
+    finally:
+        jax.config.update(_CONSTANT_LIMIT, limit)
     return hashlib.sha256(lowered.as_text().encode()).hexdigest(), lowered.out_info
 
 
