@@ -33,7 +33,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JAXTUTOR_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PYTHONPATH", str(ROOT), os.pathsep)  # commands run this checkout
-        patch.delenv("JAXTUTOR_DATA", raising=False)
+        patch.setenv("JAXTUTOR_DATA", str(tmp_path_factory.mktemp("data")))
         yield
 
 

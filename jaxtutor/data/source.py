@@ -27,7 +27,7 @@ class Source:
     data_dir: str | None = _option(
         None,
         "Folder of the named data sets, each in <data_dir>/<name>/. "
-        "Default: $JAXTUTOR_DATA, else the user's cache folder.",
+        "Default: $JAXTUTOR_DATA, else the user's data folder.",
     )
     download: bool = _option(False, "Accept a missing data set's terms and download it.")
     columns: str = _option(
@@ -79,7 +79,8 @@ class Source:
     def root(self) -> Path:
         """The folder that holds the named data sets."""
         chosen = self.data_dir or os.environ.get("JAXTUTOR_DATA")
-        return Path(chosen).expanduser() if chosen else cache_dir() / "data"
+        # Not the cache, which anything may empty: some sets are fetched by hand.
+        return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("jaxtutor")
 
 
 def cache_dir() -> Path:

@@ -13,7 +13,7 @@ from jaxtutor.data.source import Source
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("JAXTUTOR_CACHE", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.delenv("JAXTUTOR_DATA", raising=False)
+    monkeypatch.setenv("JAXTUTOR_DATA", str(tmp_path_factory.mktemp("data")))
 
 
 @pytest.fixture

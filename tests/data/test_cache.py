@@ -85,3 +85,9 @@ def test_reading_needs_no_cache(clean_rows, write, monkeypatch):
     assert not list(cache_dir().iterdir())
     monkeypatch.setenv("JAXTUTOR_CACHE", str(path))  # a file, so nothing can be saved below it
     assert read(path).num_students == 6
+
+
+def test_emptying_the_cache_spares_the_named_data_sets(monkeypatch):
+    for name in ("JAXTUTOR_CACHE", "JAXTUTOR_DATA"):
+        monkeypatch.delenv(name)
+    assert not Source().root.is_relative_to(cache_dir())
