@@ -12,6 +12,11 @@ def examples(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8").lower(), re.M)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def run(script, folder):
     subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
 
@@ -55,5 +60,8 @@ def test_the_benchmark_example_runs(capsys):
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
 )
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert not [target for target in targets if not (page.parent / target).exists()]
+    links = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]*)#?([^)"]*)', page.read_text("utf-8"))
+    for name, anchor in links:
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
