@@ -5,6 +5,7 @@ import difflib
 import math
 import typing
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Number
 from typing import Any
 
 from jaxtutor.errors import UserError
@@ -21,8 +22,18 @@ def flatten(config: Any) -> dict[str, Any]:
 
 
 def as_assignments(config: Any) -> list[str]:
-    """Every setting as `override` takes it. None may be a tuple."""
-    return [f"{name}={value}" for name, value in flatten(config).items()]
+    """Every setting that `override` could change, as it takes them: no arrays or functions."""
+    listed = {name: x if isinstance(x, tuple) else (x,) for name, x in flatten(config).items()}
+    return [
+        f"{name}={','.join(map(str, items))}"
+        for name, items in listed.items()
+        if all(isinstance(item, str | Number) for item in items)
+    ]
+
+
+def expanded(names: Iterable[str], every: Iterable[str]) -> list[str]:
+    """`names` without repeats, and with `every` in place of `all`."""
+    return list(dict.fromkeys(x for name in names for x in (every if name == "all" else [name])))
 
 
 def override[Config](config: Config, assignments: Iterable[str]) -> Config:

@@ -33,7 +33,7 @@ def save(path: Path | str, advisor: Advisor) -> None:
 def state_of(advisor: Advisor) -> dict[str, Any]:
     (method, params, context), plain = advisor.fitted, serialization.to_state_dict
     return {
-        "method": [advisor.name, _assignments(method), plain(params)],
+        "method": [advisor.name, settings.as_assignments(method), plain(params)],
         "models": {
             name: [settings.as_assignments(model.tracer), plain(model.params)]
             for name, model in context.models.items()
@@ -65,15 +65,6 @@ def load(path: Path | str, own: Mapping[str, Recommender] | None = None) -> Advi
         ids = [np.array(state["ids"][name], object) for name in _IDS]
         catalogue = Catalogue(ids[0], ids[1], ids[2], state["has_exercises"])
         return Advisor(name, fitted, catalogue, state["source"], state["text"])
-
-
-def _assignments(method: Recommender) -> list[str]:
-    """What `--set` could have changed. An array or a function comes from the user's class again."""
-    return [
-        f"{name}={','.join(map(str, value)) if isinstance(value, tuple) else value}"
-        for name, value in settings.flatten(method).items()
-        if all(map(np.isscalar, value if isinstance(value, tuple) else [value]))
-    ]
 
 
 def _shapes(method: Recommender, context: Context, text: np.ndarray | None) -> PyTree:

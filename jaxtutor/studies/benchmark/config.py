@@ -75,7 +75,4 @@ class Config(Comparison):
 
     @property
     def conditions_run(self) -> list[str]:
-        named = [name.lower() for name in self.conditions or ("",)]
-        return list(
-            dict.fromkeys(c for n in named for c in (conditions.PAPER if n == "all" else [n]))
-        )
+        return settings.expanded(map(str.lower, self.conditions or ("",)), conditions.PAPER)

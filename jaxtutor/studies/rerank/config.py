@@ -48,5 +48,4 @@ class Config(Comparison):
 
     @property
     def sweeps_run(self) -> list[str]:
-        named = map(str.lower, self.sweeps)
-        return list(dict.fromkeys(one for n in named for one in (SWEEPS if n == "all" else [n])))
+        return settings.expanded(map(str.lower, self.sweeps), SWEEPS)

@@ -35,4 +35,4 @@ class Config(Tracing):
     @property
     def models_run(self) -> list[str]:
         named = [name if name in self.tracers else name.lower() for name in self.models]
-        return list(dict.fromkeys(m for n in named for m in (self.tracers if n == "all" else [n])))
+        return settings.expanded(named, self.tracers)
