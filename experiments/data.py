@@ -16,7 +16,7 @@ def main() -> None:
 
 
 def define_flags() -> None:
-    flags.define_shared()
+    flags.define_logs()
     flags.define(
         "export",
         "",

@@ -22,4 +22,4 @@ if __name__ == "__main__":
     flags.define("peer_python", ".peers/bin/python", "The Python that has the peers installed.")
     flags.define_output()
     flags.define_source()
-    flags.run(main)
+    flags.run(main, "The finished cases are saved. Name the others in --cases.")

@@ -43,14 +43,19 @@ def define_output() -> None:
 
 
 def define_shared(seeds: int = 1, dataset: str = "demo") -> None:
-    """Adds the flags that every study takes."""
-    define("dataset", dataset, "Names or paths of logs, separated by commas.")
-    define("fold", 1, "Which fifth of the students is held out, 1 to 5.")
+    """Adds the flags of every study that trains."""
+    define_logs(dataset)
     define("seed", 0, "The base seed.")
     define("seeds", seeds, "How many training seeds to run.")
     define("preset", "standard", f"Sizes: {', '.join(PRESETS)}.")
     define("protocol", "default", f"Definitions: {', '.join(PROTOCOLS)}.")
     define("stages", "", "A folder of saved stages that runs share. Default: <out>/stages.")
+
+
+def define_logs(dataset: str = "demo") -> None:
+    """Adds the flags of a command that reads logs and writes results."""
+    define("dataset", dataset, "Names or paths of logs, separated by commas.")
+    define("fold", 1, "Which fifth of the students is held out, 1 to 5.")
     define_output()
     define_source()
 
@@ -122,18 +127,19 @@ def source() -> Source:
 
 def config[Config: Study](kind: type[Config], *changes: str, **fields: Any) -> Config:
     """The study's config from the shared flags, `fields` and `changes`, and last `--set`."""
-    shared = {name: FLAGS[name].value for name in ("fold", "seed", "seeds", "protocol", "stages")}
+    names = "fold", "seed", "seeds", "preset", "protocol", "stages"
+    shared = {name: value for name, value in values().items() if name in names}
     changes += tuple(FLAGS["set"].value)
-    return kind.of(
-        FLAGS.preset, *changes, dataset=listed("dataset"), source=source(), **shared, **fields
-    )
+    preset = shared.pop("preset", kind.preset)
+    return kind.of(preset, *changes, dataset=listed("dataset"), source=source(), **shared, **fields)
 
 
 def out(command: str, study: Study | None = None) -> Path:
     """`--out`, or a folder under `runs/` named after the command, the data and the preset."""
     if FLAGS.out:
         return Path(FLAGS.out).expanduser()
-    parts = [*(Path(name).stem for name in study.dataset), study.preset] if study else []
+    parts = [Path(name).stem for name in study.dataset] if study else []
+    parts += [study.preset] if study and "preset" in FLAGS else []
     parts += [study.protocol] if study and study.protocol != Study.protocol else []
     return Path("runs", re.sub(r"[^\w.-]+", "_", "-".join([command, *parts]))[:120])
 
@@ -145,7 +151,7 @@ def prepare_jax() -> None:
     runtime.keep_compiled_programs(cache_dir() / "compiled")
 
 
-def run(main: Callable[[], None]) -> NoReturn:
+def run(main: Callable[[], None], resume: str = _RESUME) -> NoReturn:
     """Parses the flags and calls `main`. A user's mistake exits in a few lines."""
 
     def guarded(arguments: list[str]) -> None:
@@ -161,9 +167,9 @@ def run(main: Callable[[], None]) -> NoReturn:
             main()
         except (UserError, OSError) as error:
             full = is_full_disk(error)
-            sys.exit(f"Error: {error}" + full * f"\nFree some space. {_RESUME}")
+            sys.exit(f"Error: {error}" + full * f"\nFree some space. {resume}")
         except KeyboardInterrupt:
-            print(f"\nStopped. {_RESUME}", file=sys.stderr)
+            print(f"\nStopped. {resume}", file=sys.stderr)
             sys.exit(130)
 
     app.run(guarded, flags_parser=_parse)

@@ -5,7 +5,7 @@ import dataclasses
 import importlib.metadata
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,12 @@ def say(message: str) -> None:
     tqdm.write(message, sys.stderr)
 
 
+def announce(device: str) -> str:
+    """Says where a study runs, and why it starts slowly. Gives `device` back, for its record."""
+    say(f"Device: {device}. Each stage compiles once before it runs.")
+    return device
+
+
 def tidy(dataset: Dataset, rows: Any) -> pd.DataFrame:
     """A table of `rows` about one data set, which it names and marks if synthetic."""
     table = pd.DataFrame(rows).reset_index(drop=True)
@@ -52,6 +58,7 @@ class Run:
 
     folder: Path | None
     record: dict[str, Any]
+    _written: set[str] = dataclasses.field(default_factory=set)
 
     def write(
         self,
@@ -66,19 +73,15 @@ class Run:
         """
         if self.folder is None:
             return
-        texts: dict[str, str | bytes] = {
-            f"{name}.csv": _csv(table) for name, table in tables.items()
-        }
-        texts |= {"report.html": page} if page else {}
-        texts |= others or {}
-        for name in texts.keys() - self.record["files"]:
-            _set_aside(self.folder, [name])  # a file of the user's own
-        stale = {*self.record["files"]} - texts.keys() if alone else set()
-        _set_aside(self.folder, sorted(stale))
-        self.record["files"] = sorted({*self.record["files"], *texts} - stale)
+        files = _encode(tables, ({"report.html": page} if page else {}) | dict(others or {}))
+        stale = {*self.record["files"]} - files.keys() if alone else set()
+        self.record["files"] = sorted({*self.record["files"], *files} - stale)
+        # The record must never name a file of the user's, so those move first.
+        _set_aside(self.folder, _differing(self.folder, files) - self._written | stale)
         self.save_record()
-        for name, text in texts.items():
-            _write(self.folder / name, text)
+        for name, content in files.items():
+            write_whole(self.folder / name, content)
+        self._written |= files.keys()
         say(f"Report: {self.folder / 'report.html'}" if page else f"Saved in {self.folder}.")
 
     def save_record(self) -> None:
@@ -133,9 +136,31 @@ def open_run(
         yield run
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Saves one table as `Run.write` would."""
-    _write(path, _csv(table))
+def save_view(folder: Path, name: str, table: pd.DataFrame, figures: Sequence[bytes] = ()) -> None:
+    """Saves `<name>.csv` and `<name>_<number>.svg`. Any others of that name move to `earlier/`."""
+    files = _encode({name: table}, {f"{name}_{n}.svg": svg for n, svg in enumerate(figures, 1)})
+    stale = {path.name for path in folder.glob(f"{name}_[0-9]*.svg")} - files.keys()
+    folder.mkdir(parents=True, exist_ok=True)
+    _set_aside(folder, _differing(folder, files) | stale)
+    for file, content in files.items():
+        write_whole(folder / file, content)
+
+
+def _encode(
+    tables: Mapping[str, pd.DataFrame], others: Mapping[str, str | bytes]
+) -> dict[str, bytes]:
+    def encoded(name: str, text: str) -> bytes:
+        marked = name.endswith(".csv") and not text.isascii()  # or Excel garbles it
+        return text.encode("utf-8-sig" if marked else "utf-8")
+
+    files = {**{f"{name}.csv": _csv(table) for name, table in tables.items()}, **others}
+    return {name: encoded(name, x) if isinstance(x, str) else x for name, x in files.items()}
+
+
+def _differing(folder: Path, files: Mapping[str, bytes]) -> set[str]:
+    """The names under which writing `files` would destroy something."""
+    paths = (folder / name for name in files)
+    return {p.name for p in paths if p.is_dir() or (p.exists() and p.read_bytes() != files[p.name])}
 
 
 def _csv(table: pd.DataFrame) -> str:
@@ -146,12 +171,6 @@ def _csv(table: pd.DataFrame) -> str:
     }
     shielded = table.assign(**safe).rename(columns=lambda name: shield(str(name)))
     return shielded.to_csv(index=False, float_format="%.6g")
-
-
-def _write(path: Path, content: str | bytes) -> None:
-    if path.suffix == ".csv" and isinstance(content, str) and not content.isascii():
-        content = content.encode("utf-8-sig")  # or Excel garbles it
-    write_whole(path, content)
 
 
 def _plain(value: Any) -> str:
@@ -170,7 +189,7 @@ def _earlier_record(folder: Path) -> dict[str, Any] | None:
     raise UserError(f"{folder} holds files that this version did not write. Choose another --out.")
 
 
-def _set_aside(folder: Path, names: Sequence[str], record: dict[str, Any] | None = None) -> None:
+def _set_aside(folder: Path, names: Iterable[str], record: dict[str, Any] | None = None) -> None:
     paths = [path for name in names if (path := folder / Path(name).name).exists()]
     if not paths:
         return

@@ -16,23 +16,24 @@ type Defaults = Mapping[str, str | int]
 
 
 def launch(command: ModuleType, name: str, make: Make, defaults: Defaults) -> NoReturn:
-    """Prints `make`'s table, and saves it and its figures under `<out>/paper/<protocol>/`."""
+    """Runs `command`'s study, and shows what `make` draws from its tables."""
 
     def main() -> None:
         flags.prepare_jax()
         study = getattr(command, command.__name__.rpartition(".")[2])  # which it imports lazily
         config, out = command.configure(), Path(flags.FLAGS.out).expanduser()
-        tables, folder = study.run(config, out), out / "paper" / config.protocol
-        folder.mkdir(parents=True, exist_ok=True)
+        tables = study.run(config, out)
         with style.plotting():
-            table, figures = make(page.labelled(tables))
-            for number, figure in enumerate(figures, 1):
-                figure.savefig(folder / f"{name}_{number}.svg")
-        results.write_table(folder / f"{name}.csv", table)
-        print(table.to_string(index=False, float_format="%.4g"))
+            show(out, config.protocol, name, *make(page.labelled(tables)))
         study.raise_failures(tables)
 
     command.define_flags()
     for flag, default in {"preset": "paper", **defaults}.items():
         flags.FLAGS.set_default(flag, default)
     flags.run(main)
+
+
+def show(out: Path, protocol: str, name: str, table: pd.DataFrame, figures: list[Figure]) -> None:
+    """Prints `table`, and saves it and `figures` under `<out>/paper/<protocol>/`."""
+    results.save_view(out / "paper" / protocol, name, table, list(map(page.svg, figures)))
+    print(page.plain(table, float_format="%.4g"))

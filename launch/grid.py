@@ -9,6 +9,7 @@ from jaxtutor import flags, settings
 from jaxtutor.errors import UserError
 
 # Lazy, so that --help is quick.
+lazy from jaxtutor.report import page
 lazy from jaxtutor.studies import grid
 
 _SPLIT = "dataset", "methods", "out", "stages"  # the grid sets these for each job
@@ -56,7 +57,7 @@ def launch(command: ModuleType, defaults: Mapping[str, str | int]) -> NoReturn:
         options = dict(option.lstrip("-").partition("=")[::2] for option in given.slurm)
         engine = grid.Slurm(**limit, options=options) if given.engine == "slurm" else None
         jobs = grid.run(plan, out, engine or grid.Local(**limit), given.retries)
-        print(jobs.drop(columns="log").to_string(index=False, max_colwidth=60))
+        print(page.plain(jobs.drop(columns="log"), max_colwidth=60))
         grid.raise_failures(jobs)
 
     flags.define("vary", [], "A flag or setting and its values, as in fold=1,2,3. Repeatable.")

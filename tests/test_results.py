@@ -4,12 +4,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from unittest.mock import Mock
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
 
 from jaxtutor import results
-from jaxtutor.checkpoint import Store
+from jaxtutor.checkpoint import Store, program_digest
 from jaxtutor.errors import UserError
 from jaxtutor.studies.config import Study
 
@@ -61,6 +63,41 @@ def test_a_file_that_the_user_added_is_kept(tmp_path):
         (tmp_path / "table.csv").write_text("mine")
     write(tmp_path, [1])
     assert (tmp_path / "earlier/1/table.csv").read_text() == "mine"
+
+
+def test_a_table_that_the_user_edited_outlives_a_rerun(tmp_path):
+    write(tmp_path, [1])
+    (tmp_path / "table.csv").write_text("cell,note\n1,mine\n")
+    write(tmp_path, [1])
+    assert [path.name for path in tmp_path.glob("earlier/*/*")] == ["table.csv"]
+    assert "mine" in (tmp_path / "earlier/1/table.csv").read_text()
+
+
+def test_a_paper_s_table_and_figures_move_aside_when_they_change(tmp_path):
+    for cell, figures in ((1, [b"a", b"b"]), (1, [b"a", b"b"]), (2, [b"c"])):
+        results.save_view(tmp_path, "view", pd.DataFrame({"cell": [cell]}), figures)
+    found = {str(path.relative_to(tmp_path)): path.read_text() for path in tmp_path.rglob("*.*")}
+    assert found == {
+        **{"view.csv": "cell\n2\n", "view_1.svg": "c", "earlier/1/view.csv": "cell\n1\n"},
+        **{"earlier/1/view_1.svg": "a", "earlier/1/view_2.svg": "b"},
+    }
+
+
+def test_a_run_may_rewrite_its_own_table(tmp_path):
+    with open_run(tmp_path) as run:
+        for cells in ([1], [1, 2]):
+            run.write({"table": pd.DataFrame({"cell": cells})})
+    assert not (tmp_path / "earlier").exists()
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["plain", "jitted"])
+@pytest.mark.parametrize("kind", [np.asarray, jnp.asarray], ids=["numpy", "jax"])
+def test_one_changed_weight_among_many_changes_a_program_s_digest(kind, wrap):
+    def digest(middle):
+        weights = kind(np.where(np.arange(100_000) == 5000, middle, np.arange(100_000.0)))
+        return program_digest(wrap(lambda x: jnp.sum(weights * x)), 1.0)[0]
+
+    assert digest(1) == digest(1) != digest(2)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):

@@ -71,7 +71,12 @@ def plain(table: pd.DataFrame, **options: Any) -> str:
         return table.to_string(index=False, **options)
 
 
-def _data_url(figure: Figure) -> str:
+def svg(figure: Figure, transparent: bool = False) -> bytes:
+    """Undated, so that equal figures give equal files."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", transparent=True, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    figure.savefig(buffer, format="svg", transparent=transparent, metadata={"Date": None})
+    return buffer.getvalue()
+
+
+def _data_url(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(figure, transparent=True)).decode()

@@ -8,7 +8,7 @@ from pathlib import Path
 lazy import pandas as pd
 lazy from matplotlib.figure import Figure
 
-from launch.screen_paper.frame import launch, place
+from launch.screen_paper.frame import launch
 lazy from jaxtutor.report import page, style
 lazy from jaxtutor.studies import screen
 
@@ -16,10 +16,7 @@ lazy from jaxtutor.studies import screen
 def make(config: screen.Config, out: Path) -> pd.DataFrame:
     replicates = page.labelled(screen.run(config, out))["replicates"]
     grouped = replicates.groupby(["dataset", "policy"], sort=False).fqe
-    table = grouped.agg(fqe="mean", sd="std").reset_index()
-    with style.plotting():
-        _plot(table).savefig(place(config, out, "fqe_figure.svg"))
-    return table
+    return grouped.agg(fqe="mean", sd="std").reset_index()
 
 
 def _plot(table: pd.DataFrame) -> Figure:
@@ -39,4 +36,4 @@ def _plot(table: pd.DataFrame) -> Figure:
 
 
 if __name__ == "__main__":
-    launch("fqe_figure", make)
+    launch("fqe_figure", make, _plot)

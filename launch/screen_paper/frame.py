@@ -6,14 +6,21 @@ from pathlib import Path
 from typing import NoReturn
 
 lazy import pandas as pd
+lazy from matplotlib.figure import Figure
 
+from launch.frame import show
 from launch.screen_paper.grid import PAPER
-lazy from jaxtutor import flags, results
+lazy from jaxtutor import flags
+lazy from jaxtutor.report import style
 lazy from jaxtutor.studies import screen
 
 
-def launch(name: str, make: Callable[[screen.Config, Path], pd.DataFrame]) -> NoReturn:
-    """Prints the table that `make` returns, and saves it as `<out>/paper/<protocol>/<name>.csv`."""
+def launch(
+    name: str,
+    make: Callable[[screen.Config, Path], pd.DataFrame],
+    *plots: Callable[[pd.DataFrame], Figure],
+) -> NoReturn:
+    """Shows the table that `make` returns, and its `plots`."""
 
     def main() -> None:
         flags.prepare_jax()
@@ -21,19 +28,13 @@ def launch(name: str, make: Callable[[screen.Config, Path], pd.DataFrame]) -> No
         config = dataclasses.replace(flags.config(screen.Config), train_rejected=True)
         out = flags.out("screen", config)
         table = make(config, out).assign(protocol=config.protocol)
-        results.write_table(place(config, out, f"{name}.csv"), table)
-        print(table.to_string(index=False, float_format="%.4g"))
+        with style.plotting():
+            show(out, config.protocol, name, table, [plot(table) for plot in plots])
 
     flags.define_shared()
     for flag, default in PAPER.items():
         flags.FLAGS.set_default(flag, default)
     flags.run(main)
-
-
-def place(config: screen.Config, out: Path, name: str) -> Path:
-    folder = out / "paper" / config.protocol
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / name
 
 
 def among_transformers(pairwise: pd.DataFrame) -> pd.DataFrame:

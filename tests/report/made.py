@@ -191,7 +191,7 @@ def grid_page(dataset, names, out):
     folder = out / "results" / "fold 1#"
     folder.mkdir(parents=True, exist_ok=True)
     scores = table(dataset, "value:low:high", condition="clean", task="tga", method=names)
-    results.write_table(folder / "scores.csv", scores)
+    results.save_view(folder, "scores", scores)
     (folder / "config.json").write_text(json.dumps(record(dataset) | {"files": ["scores.csv"]}))
     states = ["ok", f"failed: There is no method {names[-1]!r}."]
     jobs = pd.DataFrame({"wave": "merge", "setting": ["fold=1", "fold=2"], "status": states})

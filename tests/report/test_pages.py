@@ -11,8 +11,10 @@ import jinja2
 import pandas as pd
 import pytest
 
-from jaxtutor.report import grid, page
-from tests.report import made
+from jaxtutor.report import grid, page, style
+from launch import frame
+from launch.unier import figure3, figure4, figure5, table1
+from tests.report import browser, made
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 DATASET = "_a<i>$b$_课程"
@@ -67,6 +69,24 @@ def test_the_benchmark_names_its_data_and_says_which_gain_is_true():
     text = made.benchmark_page("demo_a", ["ac"])
     assert "demo_a (synthetic) TGA" in cells(text) and "true and simulated mastery" in text
     assert "True gain over random (95% interval)" in next(plots(text))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["data", "recommend", "benchmark", "rerank", "validate", "trace"])
+def test_a_page_fits_a_wide_and_a_narrow_browser(name, tmp_path):
+    browser.assert_fits(getattr(made, f"{name}_page")(DATASET, made.ODD), tmp_path)
+
+
+@pytest.mark.slow
+def test_each_of_unier_s_scripts_saves_its_table_and_figures(tmp_path):
+    tables = page.labelled(made.benchmark_tables("log", ["ac", "kcper"]))
+    for number, script in enumerate((table1, figure3, figure4, figure5)):
+        with style.plotting():
+            frame.show(tmp_path, "default", f"view{number}", *script.make(tables))
+        assert "kcper" in (tmp_path / f"paper/default/view{number}.csv").read_text("utf-8")
+    figures = sorted(tmp_path.rglob("*.svg"))
+    assert [path.stem for path in figures] == ["view1_1", "view2_1", "view3_1"]
+    assert all("log (synthetic)" in path.read_text("utf-8") for path in figures)
 
 
 def test_a_data_set_heads_its_own_rows():

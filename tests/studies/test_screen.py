@@ -20,6 +20,7 @@ from jaxtutor.studies.screen.config import REWARDS, Variant
 from jaxtutor.studies.screen.setting import Setting
 from jaxtutor.studies.screen.training import Trajectories
 from launch.screen_paper import findings, fqe_figure, isolation, seeds
+from tests.report import browser
 
 TINY = (
     *("members=2", "dkt.hidden=8", "dkt.embedding=4", "dkt.training.epochs=2", "teacher.epochs=2"),
@@ -149,6 +150,11 @@ def test_a_changed_setting_redoes_only_what_depends_on_it(finished, copy, change
     assert (copy / "earlier/1/values.csv").read_bytes() == (finished[0] / "values.csv").read_bytes()
 
 
+@pytest.mark.slow
+def test_the_report_fits_a_wide_and_a_narrow_browser(finished, tmp_path):
+    browser.assert_fits((finished[0] / "report.html").read_text("utf-8"), tmp_path)
+
+
 def test_more_seeds_keep_the_first_and_report_their_spread_apart(finished, copy):
     tables = screen.run(config(seeds=2), copy)
     first = tables["transformers"].query("seed == 0").reset_index(drop=True)
@@ -252,7 +258,7 @@ def test_the_papers_scripts_read_the_tables(finished, copy):
     np.testing.assert_allclose(
         plotted, tables["values"].query("estimator == 'fqe'").value.dropna(), 1e-5
     )
-    assert "(synthetic)" in (copy / "paper/default/fqe_figure.svg").read_text()
+    assert "(synthetic)" in (copy / "paper/default/fqe_figure_1.svg").read_text()
     isolated = isolation.make(config(dataset=("demo_a",)), copy)
     assert isolated.penalty.tolist() == [1, 0.25, 1] and (isolated.pairs == 1).all()
 

@@ -1,6 +1,7 @@
 """The study's own arithmetic, with a stand-in for the peers. No test depends on a time."""
 
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,13 @@ def test_the_peer_gets_our_sizes_and_unequal_outputs_give_no_speedup(tmp_path):
 def test_a_peer_that_cannot_run_leaves_no_figure(tmp_path, script, status):
     table = run(tmp_path, script, "dkt_to_auc")
     assert table.speedup.isna().all() and table.status.str.contains(status).all()
+
+
+def test_a_stopped_run_keeps_the_cases_that_it_finished(tmp_path, monkeypatch):
+    monkeypatch.setattr(tracers.AKTTraining, "ours", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, "", "dkt_to_auc", "akt")
+    assert pd.read_csv(tmp_path / "out/speed.csv").case.tolist() == ["dkt_to_auc"]
 
 
 def test_a_missing_log_is_named(tmp_path):

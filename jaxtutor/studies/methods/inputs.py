@@ -17,8 +17,7 @@ def read_inputs[Config: MethodStudy](
 ) -> tuple[str, list[Dataset], list[np.ndarray | None]]:
     """The device in words, the data sets, and any concept vectors `[C, D]` of each."""
     config.check()
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each stage compiles once before it runs.")
+    device = results.announce(runtime.describe_device())
     datasets = load_all(config.dataset, config.source)
     for dataset in datasets:
         check_usable(dataset, config)
@@ -32,6 +31,6 @@ def check_two_concepts(dataset: Dataset, fold: int) -> None:
     """Refuses a log on which methods could not differ in the concepts that they choose."""
     if np.count_nonzero(dataset.training_attempts(fold)) < 2:
         raise UserError(
-            f"{dataset.name} has one concept among its training students, and methods are compared "
-            "on their choice of concepts. Check the concept column."
+            f"{dataset.name} has one concept among its training students, so a tutor has nothing "
+            "to choose. Check the concept column."
         )

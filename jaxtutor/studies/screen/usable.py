@@ -7,6 +7,7 @@ from jaxtutor.data import graphs
 from jaxtutor.data.dataset import Dataset
 from jaxtutor.errors import UserError
 from jaxtutor.studies import trace
+from jaxtutor.studies.methods.inputs import check_two_concepts
 from jaxtutor.studies.screen.config import Config
 
 MIN_STUDENTS = 20  # with a full window, in each part of the split
@@ -14,8 +15,7 @@ MIN_STUDENTS = 20  # with a full window, in each part of the split
 
 def check_usable(dataset: Dataset, config: Config) -> None:
     """Refuses a log that cannot bear the screen, before anything is trained."""
-    if dataset.num_concepts < 2:
-        raise UserError(f"{dataset.name} has one concept, so a policy has nothing to choose.")
+    check_two_concepts(dataset, config.fold)
     trace.check_learnable(dataset, config.fold)
     parts = {
         p: np.sort(dataset.lengths[s]) for p, s in dataset.split(config.fold)._asdict().items()

@@ -50,8 +50,9 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
                     rows.append(about | row)
             except UserError as error:  # its log is missing
                 rows.append(about | {"status": " ".join(str(error).split())})
-        tables = {"speed": pd.DataFrame(rows, columns=COLUMNS)}
-        saved.write(tables, page.render("speed.html", saved.record, peak=peak, **tables))
+            tables = {"speed": pd.DataFrame(rows, columns=COLUMNS)}
+            # After each case, since all of them take half an hour.
+            saved.write(tables, page.render("speed.html", saved.record, peak=peak, **tables))
     return tables
 
 

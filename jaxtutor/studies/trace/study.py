@@ -22,8 +22,7 @@ def run(config: Config, out: Path | str | None = None) -> results.Tables:
     With `out`, they are saved with a report.
     """
     config.check()
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each stage compiles once before its bar moves.")
+    device = results.announce(runtime.describe_device())
     datasets = load_all(config.dataset, config.source)
     for dataset in datasets:
         check_learnable(dataset, config.fold)

@@ -29,8 +29,7 @@ _PAIR = _CANDIDATE.name, _CANDIDATE.baseline.name
 def run(config: Config, out: Path | str | None = None) -> results.Tables:
     """The validation's tables, by name. With `out`, also saves them, each stage and a report."""
     config.check()
-    device = runtime.describe_device()
-    results.say(f"Device: {device}. Each stage compiles once before its bar moves.")
+    device = results.announce(runtime.describe_device())
     with results.open_run(out, "validate", config, [], device) as saved:
         store, runs, estimates = Store(saved.folder, config.stages), [], []
         on_toy = pd.concat(
