@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ _MEASURE = """<script>onload = () => {
   document.body.innerHTML = `<pre>${JSON.stringify(found)}</pre>`;
 }</script>"""
 _OFFLINE = "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"
+_NO_DESKTOP = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SYSTEM", "SESSION")}
 
 
 def assert_fits(text, folder):
@@ -29,6 +31,7 @@ def assert_fits(text, folder):
     frames = "".join(_FRAME.format(width, html.escape(text)) for width in WIDTHS)
     (path := folder / "frames.html").write_text(f"<meta charset=utf-8>{frames}{_MEASURE}", "utf-8")
     flags = "--headless", "--no-sandbox", *_OFFLINE, f"--user-data-dir={folder / 'profile'}"
-    shown = subprocess.check_output([browser, *flags, "--dump-dom", path.as_uri()], text=True)
+    command = [browser, *flags, "--dump-dom", path.as_uri()]
+    shown = subprocess.check_output(command, text=True, env=os.environ | _NO_DESKTOP)
     found = json.loads(re.search("<pre>(.*)</pre>", shown)[1])
     assert found == [{"overflow": 0, "broken": 0, "headings": 1}] * len(WIDTHS)
