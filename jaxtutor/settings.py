@@ -5,8 +5,9 @@ import difflib
 import math
 import typing
 from collections.abc import Iterable, Iterator, Mapping
-from numbers import Number
 from typing import Any
+
+lazy import numpy as np
 
 from jaxtutor.errors import UserError
 
@@ -27,7 +28,7 @@ def as_assignments(config: Any) -> list[str]:
     return [
         f"{name}={','.join(map(str, items))}"
         for name, items in listed.items()
-        if all(isinstance(item, str | Number) for item in items)
+        if all(map(np.isscalar, items))
     ]
 
 
