@@ -19,7 +19,7 @@ def make(config: screen.Config, out: Path) -> pd.DataFrame:
     return grouped.agg(fqe="mean", sd="std").reset_index()
 
 
-def _plot(table: pd.DataFrame) -> Figure:
+def plot(table: pd.DataFrame) -> Figure:
     logs = table.groupby("dataset", sort=False)
     figure = Figure((5 * len(logs), 1.2 + 0.27 * table.policy.nunique()), layout="constrained")
     for axes, (name, rows) in zip(
@@ -36,4 +36,4 @@ def _plot(table: pd.DataFrame) -> Figure:
 
 
 if __name__ == "__main__":
-    launch("fqe_figure", make, _plot)
+    launch("fqe_figure", make, plot)

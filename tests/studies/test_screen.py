@@ -15,10 +15,12 @@ from jaxtutor.data.source import Source
 from jaxtutor.errors import UserError
 from jaxtutor.kernels.moves import Move
 from jaxtutor.ope.panel import ESTIMATORS
+from jaxtutor.report import style
 from jaxtutor.studies import screen
 from jaxtutor.studies.screen.config import REWARDS, Variant
 from jaxtutor.studies.screen.setting import Setting
 from jaxtutor.studies.screen.training import Trajectories
+from launch import frame
 from launch.screen_paper import findings, fqe_figure, isolation, seeds
 from tests.report import browser
 
@@ -254,10 +256,13 @@ def test_the_papers_scripts_read_the_tables(finished, copy):
     assert flips.figure.tolist() == tables["differences"].query("tested").value.tolist()
     t = tables["differences"].query("tested").eval("value / error")
     np.testing.assert_allclose(seeds.make(config(), copy).t_3_seeds, t, rtol=1e-3)
-    plotted = fqe_figure.make(config(), copy).fqe
+    table = fqe_figure.make(config(), copy)
+    plotted = table.fqe
     np.testing.assert_allclose(
         plotted, tables["values"].query("estimator == 'fqe'").value.dropna(), 1e-5
     )
+    with style.plotting():
+        frame.show(copy, "default", "fqe_figure", table, [fqe_figure.plot(table)])
     assert "(synthetic)" in (copy / "paper/default/fqe_figure_1.svg").read_text()
     isolated = isolation.make(config(dataset=("demo_a",)), copy)
     assert isolated.penalty.tolist() == [1, 0.25, 1] and (isolated.pairs == 1).all()
