@@ -26,7 +26,7 @@ from tqdm import tqdm
 # Lazy, since it is slow to load.
 lazy from orbax.checkpoint import v1
 
-from jaxtutor import settings
+from jaxtutor import runtime, settings
 from jaxtutor.errors import UserError
 
 STAGE_FORMAT = 2  # raise it when a stage's content or meaning changes
@@ -79,6 +79,7 @@ class Store:
         with self._claimed(names):
             found = {place: self.load(name) for place, name in enumerate(names)}
             if missing := [place for place, arrays in found.items() if arrays is None]:
+                runtime.make_room_for_programs()
                 begin = time.perf_counter()
                 for place, arrays in zip(missing, compute(missing), strict=True):
                     found[place] = self.save(names[place], arrays)

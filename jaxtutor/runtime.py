@@ -1,11 +1,14 @@
 """Process-wide JAX settings. The commands apply them; a library user may."""
 
+import gc
 import os
+import sys
 from pathlib import Path
 
 import jax
 
 MAX_CPU_DEVICES = 8  # each holds a copy of the data
+_MAPPING_LIMIT = Path("/proc/sys/vm/max_map_count")
 
 
 def usable_cores() -> int:
@@ -35,6 +38,21 @@ def keep_compiled_programs(folder: Path) -> None:
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def make_room_for_programs() -> None:
+    """Forgets all compiled programs once the process has half the memory mappings it may have.
+
+    A program for a CPU takes up to thousands, JAX keeps every one, and XLA aborts at Linux's limit.
+    """
+    if sys.platform == "linux" and memory_mappings() > int(_MAPPING_LIMIT.read_text()) // 2:
+        jax.clear_caches()
+        gc.collect()
+
+
+def memory_mappings() -> int:
+    """How many this process has, on Linux."""
+    return Path("/proc/self/maps").read_bytes().count(b"\n")
 
 
 def describe_device() -> str:

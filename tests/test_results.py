@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from unittest.mock import Mock
@@ -115,6 +117,26 @@ def test_a_stage_round_trips_and_a_damaged_one_is_named(tmp_path):
             path.write_bytes(path.read_bytes()[:5])
     with pytest.raises(UserError, match="Delete that folder"):
         store.load("stage")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
+def test_a_stage_drops_compiled_programs_only_when_they_near_the_limit_on_mappings(tmp_path):
+    # In a process of its own, so that the other tests keep their programs.
+    script = """
+import jax
+from jaxtutor import checkpoint, runtime
+def stage():
+    return checkpoint.Store(None).get("stage", lambda: {"n": runtime.memory_mappings()})["n"]
+jax.numpy.sin(1.0)
+empty = stage()
+for count in range(20):
+    jax.numpy.sin(jax.numpy.ones(count + 2))
+assert stage() > empty + 40
+runtime._MAPPING_LIMIT = checkpoint.Path("limit")
+runtime._MAPPING_LIMIT.write_text(str(2 * empty))
+assert stage() < empty + 20
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)
 
 
 def test_runs_that_share_stages_compute_each_once(tmp_path):
