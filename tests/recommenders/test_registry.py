@@ -53,7 +53,10 @@ def test_the_contract_catches_faults(method, fault):
     "name", [name for name, method in METHODS.items() if method.KIND == "path"]
 )
 def test_every_path_level_method_nears_the_optimum_on_a_planted_chain(name):
-    assert 0.9 <= chain.share_of_optimum(METHODS[name]) <= 1 + 1e-5
+    # SRC's default suits a hundred concepts, and here settles early on most seeds.
+    method = METHODS[name].replace(entropy=0.15) if name == "src" else METHODS[name]
+    for seed in range(3):
+        assert 0.9 <= chain.share_of_optimum(method, seed) <= 1 + 1e-5
 
 
 def test_drilling_the_target_does_not_solve_the_chain():
