@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ COMMANDS = "data", "trace", "screen", "benchmark", "rerank", "recommend"
 _SHORT = {"screen": ["--set=horizon=5"], "benchmark": ["--set=cut.min_answers=5"]}
 
 
-def generate(students: int, each: int, concepts: int, exercises: int) -> pd.DataFrame:
+def write_log(path: Path, students: int, each: int, concepts: int, exercises: int) -> None:
     """Students who stay on a concept for a few answers, of a chance set by ability and exercise."""
     rng = np.random.default_rng(0)
     student = np.repeat(np.arange(students), 1 + rng.poisson(rng.gamma(4, each / 4, students)))
@@ -42,7 +43,7 @@ def generate(students: int, each: int, concepts: int, exercises: int) -> pd.Data
     odds = rng.normal(0.7, 1, students)[student] + rng.normal(size=exercises)[exercise]
     correct = 1 * (rng.logistic(size=len(student)) < odds)
     columns = {"student": student, "exercise": exercise, "concept": concept, "correct": correct}
-    return pd.DataFrame(columns)
+    pd.DataFrame(columns).to_csv(path, index=False)
 
 
 def measure(command: str, arguments: list[str], scratch: Path) -> str:
@@ -75,18 +76,21 @@ def main() -> None:
     for shape in flags.listed("shapes"):
         with tempfile.TemporaryDirectory() as folder:
             log = Path(folder, f"synthetic_{shape}.csv")
-            generate(*SHAPES[shape]).to_csv(log, index=False)
+            # Elsewhere, since a command's peak memory starts from that of this process.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write_log, log, *SHAPES[shape]).result()
             for command in flags.listed("commands"):
                 own = _SHORT.get(command, []) if shape == "short" else []
-                found = measure(command, [f"--dataset={log}", *own, *passed], Path(folder, command))
+                own = [] if command == "data" else [*own, *passed]
+                found = measure(command, [f"--dataset={log}", *own], Path(folder, command))
                 print(f"{shape:9}{command:10}{found}", flush=True)
 
 
 if __name__ == "__main__":
     flags.define("shapes", "small", f"Any of {', '.join(SHAPES)}.")
     flags.define("commands", "data,trace", f"Any of {', '.join(COMMANDS)}.")
-    flags.define("preset", "quick", "For every command.")
-    flags.define("seeds", 1, "For every command.")
+    flags.define("preset", "quick", "For every command but data.")
+    flags.define("seeds", 1, "For every command but data.")
     flags.define("methods", "", "For screen, benchmark and rerank.")
-    flags.define("set", [], "Any setting that every command has, as name=value. Repeatable.")
+    flags.define("set", [], "Any setting of the commands but data, as name=value. Repeatable.")
     flags.run(main)

@@ -70,11 +70,18 @@ def test_the_quick_start_gives_verdicts_from_models_that_have_learned(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak in kilobytes")
+def test_the_timing_script_runs_its_default_commands():
+    said = subprocess.check_output([sys.executable, "-m", "launch.time_commands"], text=True)
+    assert [line.split()[1] for line in said.splitlines()] == ["data", "trace"]
+    assert "Error" not in said and "dkt" in said
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
 def test_memory_does_not_grow_with_the_updates_of_an_epoch():
     """With YNNPACK's products, these 300 updates left gigabytes of holes in the heap."""
     program = """
-import resource, jax, numpy as np
+import re, jax, numpy as np
 from jaxtutor import runtime
 from jaxtutor.policies.decision_transformer import DecisionTransformer, Demonstrations
 runtime.use_all_cores()
@@ -82,6 +89,7 @@ zeros = np.zeros((5000, 50), np.float32)
 data = Demonstrations.of(zeros[..., None], zeros.astype(int), zeros, 865)
 keys = jax.random.split(jax.random.key(0))
 DecisionTransformer(epochs=1).fit_many(keys, [data, data], None, "ab")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+# getrusage would count the peak of the test's own process too.
+print(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
 """
     assert int(subprocess.check_output([sys.executable, "-c", program])) < 2 << 20
