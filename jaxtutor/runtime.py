@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sys
 from pathlib import Path
 
 import jax
@@ -45,7 +44,7 @@ def make_room_for_programs() -> None:
 
     A program for a CPU takes up to thousands, JAX keeps every one, and XLA aborts at Linux's limit.
     """
-    if sys.platform == "linux" and memory_mappings() > int(_MAPPING_LIMIT.read_text()) // 2:
+    if _MAPPING_LIMIT.exists() and memory_mappings() > int(_MAPPING_LIMIT.read_text()) // 2:
         jax.clear_caches()
         gc.collect()
 

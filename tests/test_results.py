@@ -127,6 +127,7 @@ import jax
 from jaxtutor import checkpoint, runtime
 def stage():
     return checkpoint.Store(None).get("stage", lambda: {"n": runtime.memory_mappings()})["n"]
+jax.config.update("jax_platforms", "cpu")
 jax.numpy.sin(1.0)
 empty = stage()
 for count in range(20):
